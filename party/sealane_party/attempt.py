@@ -56,12 +56,11 @@ class Attempt:
         data = await asyncio.to_thread(job.load, station, spec)
         key = desk.ledger.sketch_key()
         sketches = [await asyncio.to_thread(used.sketch, key) for used in station.used]
-        desk.compare(order, sketches)
+        seen = await desk.compare(order, sketches)
         permit = Permit(purposes_of(order), keyring, check)
         saved = desk.ledger.checkpoints(order.id, basis)
         federation = Remote(order, permit, self._gate, self.answers, saved, policy.min_vessels)
         await federation.join()
         # Every station has passed its preflight, so only now will anything be sent.
-        for sketch in sketches:
-            desk.ledger.remember(order, sketch)
+        await desk.remember(order, sketches, seen)
         await job.run(federation, station, spec, data)

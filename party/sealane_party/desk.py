@@ -1,5 +1,6 @@
 """Where a station decides on jobs: signature, replay, policy and approval."""
 
+import asyncio
 import shutil
 import time
 from pathlib import Path
@@ -11,7 +12,7 @@ from sealane.trust.orders import Order, claimed_id, open_order
 from sealane.trust.roll import Roll
 from sealane.wire import sealane_pb2 as pb
 from sealane_party.ledger import Entry, Ledger
-from sealane_party.likeness import check_unlike
+from sealane_party.likeness import Sketch, check_unlike
 from sealane_party.policy import check_order
 from sealane_party.settings import CurrentSettings, Policy
 
@@ -95,13 +96,27 @@ class Desk:
         if policy.min_vessels > began_under.min_vessels or policy.exclude != began_under.exclude:
             raise RefusedError("its policy changed during the job; submit it again")
 
-    def compare(self, order: Order, sketches: list[bytes]) -> None:
-        """Raise if subtracting an earlier job from this one would leave too few ships."""
+    async def compare(
+        self, order: Order, sketches: list[Sketch], seen: int | None = None
+    ) -> int | None:
+        """Raise if subtracting earlier jobs from this one would leave too few ships.
+
+        Returns the last sketch that it saw. Given that again, it works only if more have come.
+        """
         policy = self.settings().policy
         # Forecasts from a kept model are meant to be repeated, and give counts by step anyway.
-        if not (policy.allow_similar or getattr(order.spec, "model", None)):
-            for sketch in sketches:
-                check_unlike(sketch, self.ledger.sketches(order), policy.min_vessels)
+        if policy.allow_similar or getattr(order.spec, "model", None):
+            return seen
+        while seen != self.ledger.last_sketch():
+            seen, earlier = self.ledger.last_sketch(), self.ledger.sketches(order.spec.kind)
+            await asyncio.to_thread(check_unlike, sketches, earlier, policy.min_vessels)
+        return seen
+
+    async def remember(self, order: Order, sketches: list[Sketch], seen: int | None) -> None:
+        """Note what a job uses, unless one that has begun since `compare` stands against it."""
+        await self.compare(order, sketches, seen)
+        for sketch in sketches:
+            self.ledger.remember(order.spec.kind, sketch)
 
     def close(self, job: str, state: str) -> None:
         """Record a job's end. A job that did not finish leaves no results."""

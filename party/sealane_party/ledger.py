@@ -11,17 +11,20 @@ from sealane import checkpoints
 from sealane.database import Database
 from sealane.trust.orders import Order
 from sealane.wire import sealane_pb2 as pb
+from sealane_party.likeness import Sketch
 
 VERSION = 1
 SKETCHES = 10_000
 """How many selections are remembered: over a year's, at the default `jobs_per_day`."""
+COMBINED = 500
+"""How many of a kind's latest selections are held against a job together, as well as singly."""
 _SCHEMA = f"""
 create table if not exists jobs (
     id text primary key, kind text, analyst text, state text, approved integer,
     offered real, started real, ended real, expires real
 );
 create table if not exists orders (job text primary key, signed blob);
-create table if not exists sketches (n integer primary key, job text, kind text, sketch blob);
+create table if not exists sketches (n integer primary key, kind text, tally blob, views blob);
 create table if not exists secrets (name text primary key, secret blob);
 insert or ignore into secrets values ('sketches', randomblob(32));
 {checkpoints.SCHEMA}"""
@@ -87,17 +90,27 @@ class Ledger:
     def sketch_key(self) -> bytes:
         return bytes(self._run("select secret from secrets where name = 'sketches'")[0][0])
 
-    def sketches(self, order: Order) -> list[bytes]:
-        """Of the fixes that other jobs of this kind have used."""
-        query = "select sketch from sketches where kind = ? and job != ?"
-        return [sketch for (sketch,) in self._run(query, order.spec.kind, order.id)]
+    def sketches(self, kind: str) -> list[Sketch]:
+        """Of the fixes that jobs of this kind have used."""
+        query = "select tally, views from sketches where kind = ? order by n"
+        return [Sketch(*row) for row in self._run(query, kind)]
 
-    def remember(self, order: Order, sketch: bytes) -> None:
-        kind = order.spec.kind
+    def last_sketch(self) -> int:
+        """A number that rises whenever a sketch is remembered."""
+        return int(self._run("select coalesce(max(n), 0) from sketches")[0][0])
+
+    def remember(self, kind: str, sketch: Sketch) -> None:
+        """A repeated selection is kept once, as the latest."""
+        beyond = "order by n desc limit -1 offset ?"
         with self._database.transaction():
-            if not self._run("select n from sketches where kind = ? and sketch = ?", kind, sketch):
-                self._run("insert into sketches values (null, ?, ?, ?)", order.id, kind, sketch)
-            self._run("delete from sketches where n <= (select max(n) from sketches) - ?", SKETCHES)
+            n = self.last_sketch() + 1
+            self._run("delete from sketches where kind = ? and tally = ?", kind, sketch.tally)
+            self._run("insert into sketches values (?, ?, ?, ?)", n, kind, *sketch)
+            old = f"select n from sketches where kind = ? and length(views) {beyond}"
+            self._run(f"update sketches set views = x'' where n in ({old})", kind, COMBINED)
+            self._run(
+                f"delete from sketches where n in (select n from sketches {beyond})", SKETCHES
+            )
 
     def checkpoints(self, job: str, basis: str) -> checkpoints.Checkpoints:
         return checkpoints.Checkpoints(self._database, job, basis)

@@ -42,9 +42,9 @@ def test_a_selection_is_refused_when_it_differs_in_one_to_four_ships(ships, how)
     earlier = [sketch(rows=FIXES.ship < 10), sketch()]
     if 0 < len(ships) < 5:
         with pytest.raises(RefusedError, match="differ from an earlier job's"):
-            check_unlike(second, earlier, 5)
+            check_unlike([second], earlier, 5)
     else:
-        check_unlike(second, earlier, 5)
+        check_unlike([second], earlier, 5)
 
 
 def test_a_sketch_depends_on_the_stations_key():
@@ -82,6 +82,10 @@ def test_a_daemon_refuses_a_job_that_differs_by_one_ship(running, client, tmp_pa
     for keys in ({"until": moment(LATER)}, {"until": moment(LATER + 29 * 60)}):
         with pytest.raises(JobError, match="north: the job's fixes differ from an earlier job's"):
             run(**keys)
+    cut = TRAFFIC[len(TRAFFIC) // 2, 1]
+    assert run(until=moment(cut)).ended
+    with pytest.raises(JobError, match="from a combination of earlier jobs'"):
+        run(since=moment(cut + 1))
     running.configure("north", {**north, "policy": {**live.ALLOW_ALL, "allow_similar": True}})
     assert run(until=moment(LATER)).ended
 
@@ -93,4 +97,4 @@ def test_a_mixture_is_compared_on_the_fixes_left_by_its_own_keys(tmp_path):
         load(station, MixtureSpec(min_speed=knots))
     first, second = (used.sketch(b"key") for used in station.used)
     with pytest.raises(RefusedError):
-        check_unlike(second, [first], 5)
+        check_unlike([second], [first], 5)
