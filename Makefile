@@ -1,7 +1,7 @@
 BIN := .venv/bin
 KIND ?= routes
 
-.PHONY: demo test lint proto
+.PHONY: demo test lint proto peers
 
 demo: .venv/$(if $(filter forecast,$(KIND)),with-forecast,with-base)
 	$(BIN)/sealane demo $(KIND)
@@ -18,6 +18,9 @@ lint: .venv/with-dev
 proto: .venv/with-dev
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=shared --pyi_out=shared \
 		--grpc_python_out=shared proto/sealane/wire/sealane.proto
+
+peers: .venv/with-dev
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .peers -r benchmarks/peers.txt
 
 $(BIN)/pip:
 	python3 -m venv .venv

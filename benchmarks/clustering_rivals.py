@@ -1,37 +1,19 @@
-"""What the routes and spectral benchmarks share: the rivals, and a timed run of the real command.
+"""The rivals in the routes and spectral benchmarks.
 
 Every rival gets all the views in the clear, and the true number of clusters.
 """
 
-import os
-import subprocess
-import tempfile
-import time
 import warnings
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import SpectralClustering
 from sklearn.neighbors import kneighbors_graph
 
-from tests.programs import command
-
-
-def simulate(job, shards, out):
-    """Run `sealane simulate`. Returns its cost in words, with the memory of its largest process."""
-    parties = [f"--party={name}={path}" for name, path in shards.items()]
-    started = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as told:
-        arguments = command("sealane", "simulate", job, *parties, "--out", out)
-        _, status, usage = os.wait4(subprocess.Popen(arguments, stdout=told, stderr=told).pid, 0)
-        told.seek(0)
-        assert status == 0, told.read()
-    return f"{cost(started, usage.ru_utime + usage.ru_stime)}  {usage.ru_maxrss / 2**20:.2f} GiB"
-
-
-def cost(started, cpu):
-    return f"{time.perf_counter() - started:.1f} s  {cpu:.1f} CPU s"
+from benchmarks.cost import timed
+from benchmarks.peers import installed
 
 
 def gamma_of(points):
@@ -41,6 +23,10 @@ def gamma_of(points):
 def pooled(views, clusters):
     points = np.hstack(views)
     return SpectralClustering(clusters, gamma=gamma_of(points), random_state=0).fit_predict(points)
+
+
+def untuned(views, clusters):
+    return SpectralClustering(clusters, random_state=0).fit_predict(np.hstack(views))
 
 
 def multiview(views, clusters):
@@ -74,8 +60,6 @@ def mcgc(views, clusters, beta=0.6, rounds=20):
 
 
 def top(matrix, count):
-    from scipy.linalg import eigh
-
     return eigh(matrix, subset_by_index=(len(matrix) - count, len(matrix) - 1))[1]
 
 
@@ -85,19 +69,19 @@ def onto_simplex(rows):
     return np.maximum(rows - levels.max(axis=1, keepdims=True), 0)
 
 
-RIVALS = {"scikit-learn, pooled": pooled, "mvlearn": multiview, "MCGC": mcgc}
+RIVALS = {
+    "scikit-learn, defaults": untuned,
+    "scikit-learn, pooled": pooled,
+    "mvlearn": multiview,
+    "MCGC": mcgc,
+}
 
 
 def run_rivals(views, clusters, names=RIVALS):
     """Yield each rival's name, labels and cost. An absent one is reported and skipped."""
     for name in names:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
+        if name != "mvlearn" or installed("mvlearn"):
+            with warnings.catch_warnings(action="ignore"):
                 RIVALS[name]([view[:60] for view in views], 2)  # so that imports are not timed
-            except ImportError as error:
-                print(f"  {name} is skipped: {error}")
-                continue
-            started, cpu = time.perf_counter(), time.process_time()
-            labels = RIVALS[name](views, clusters)
-        yield name, labels, cost(started, time.process_time() - cpu)
+                labels, cost = timed(RIVALS[name], views, clusters)
+            yield name, labels, cost

@@ -8,15 +8,13 @@ cost      one real round at the default sizes and at the paper's, on the same wi
 ushant    ships present, with the whole graph, each station's own graph and none; likewise new-york
 """
 
-import os
-import resource
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cost import cpu_seconds, timed
 from benchmarks.forecast_rivals import Rivals
 from benchmarks.forecast_runs import run_with_model
 from benchmarks.plain import run_plain
@@ -51,12 +49,9 @@ def table(data, out):
     for row in Rivals(parse_spec(keys, folder=Path()), shards).table():
         show(*row)
     for method, graph in (("FedAvg", "none"), ("CNFGNN", "all")):
-        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-        summary = simulate(keys | {"graph": graph}, shards, out / method)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        more = f"  ({time.monotonic() - started:.0f} s in all, {after.ru_maxrss >> 10} MiB at most)"
-        seconds = sum(after[:2]) - sum(before[:2])
-        show(method, summary["rmse"]["joint"], seconds, sum(summary["bytes"].values()), more)
+        summary, spent = timed(simulate, keys | {"graph": graph}, shards, out / method)
+        size, more = sum(summary["bytes"].values()), f"  ({spent.wall:.0f} s in all)"
+        show(method, summary["rmse"]["joint"], spent.cpu, size, more)
 
 
 def seeds(data, out):
@@ -72,11 +67,6 @@ def seeds(data, out):
     print(f"mean: CNFGNN {graph:.3f}, FedAvg {alone:.3f}, gain {1 - graph / alone:.1%}")
 
 
-def cpu_seconds(processes):
-    stats = [Path(f"/proc/{p.pid}/stat").read_text().rpartition(")")[2].split() for p in processes]
-    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
-
-
 def cost(data, out):
     """The first day has 178 training windows, so that a round of either preset takes them all."""
     keys, shards = roads(data)
@@ -87,8 +77,8 @@ def cost(data, out):
         for preset in ("compact", "paper"):
             at = {}
             for status in client.watch(client.submit(keys | {"preset": preset}).id):
-                spent = cpu_seconds(running.processes.values()), sum(status.bytes.values())
-                at.setdefault(status.round, np.array(spent))
+                spent = sum(map(cpu_seconds, running.processes.values()))
+                at.setdefault(status.round, np.array([spent, sum(status.bytes.values())]))
             assert status.state == "finished" and status.rounds[1].loop == "training", status
             costs[preset] = seconds, size = at[2] - at[1]
             print(f"{preset}: a round takes {seconds:.1f} CPU s and {size / 1e6:.2f} MB")

@@ -2,16 +2,20 @@
 
 Each holds the stated number of MMSIs, half of them shared. Both stations and the coordinator run
 in one fresh process, so the times are of all their work, with compilation but no network.
-openmined.psi (`pip install openmined.psi`) tells only one of its two sides the answer.
+The peers tell only one of their two sides the answer, and spu reads and writes it as files.
 """
 
 import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
-from importlib.util import find_spec
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
+from importlib.util import find_spec, module_from_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.cost import afresh, timed
+from benchmarks.peers import installed
 from benchmarks.plain import Meeting, together
 from sealane.specs.common import Aligning
 from sealane_party.alignment import align_ids, align_passages
@@ -46,29 +50,56 @@ def openmined(lists):
     return np.sort(client.GetIntersection(setup, server.ProcessRequest(client.CreateRequest(ours))))
 
 
-def timed(work, count):
+def spu(lists, curve="CURVE_25519"):
+    """Its two compiled modules alone, since the package imports jax for other protocols."""
+    sys.modules.setdefault("spu", module_from_spec(find_spec("spu")))
+    from spu import libpsi as psi
+    from spu.libspu import link, logging
+
+    options = logging.LogOptions()
+    options.enable_console_logger, options.system_log_path = False, ""
+    logging.setup_logging(options)
+    sides, csv = link.Desc(), psi.SourceType.SOURCE_TYPE_FILE_CSV
+    for rank in (0, 1):
+        sides.add_party(f"station {rank}", f"{len(lists[0])} {rank}")
+    ecdh = psi.EcdhParams(getattr(psi.EllipticCurveType, curve))
+
+    def take_part(rank):
+        given, found = Path(scratch, f"ids{rank}.csv"), Path(scratch, f"shared{rank}.csv")
+        given.write_text("\n".join(["id", *lists[rank].tolist(), ""]))
+        config = psi.PsiExecuteConfig(
+            psi.PsiProtocolConfig(psi.PsiProtocol.PROTOCOL_ECDH, ecdh_params=ecdh),
+            psi.InputParams(csv, str(given), ["id"], keys_unique=True),
+            psi.OutputParams(csv, str(found), disable_alignment=True),
+        )
+        psi.psi_execute(config, link.create_mem(sides, rank))
+        return found
+
+    with TemporaryDirectory() as scratch, chdir(scratch), ThreadPoolExecutor(2) as pool:
+        found, _ = pool.map(take_part, (0, 1))
+        return np.flatnonzero(np.isin(lists[0], found.read_text().replace('"', "").split()))
+
+
+def spu_on_fourq(lists):
+    return spu(lists, "CURVE_FOURQ")
+
+
+def measure(work, count):
     ships = (np.random.default_rng(0).choice(6 * 10**8, 2 * count, False) + 2 * 10**8).astype(str)
     lists = ships[:count], ships[count // 2 :][:count]
     work([ids[:10] for ids in lists])  # Imports stay off the clock. This is too few to compile for.
-    cpu, wall = time.process_time(), time.perf_counter()
-    shared = work(lists)
-    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+    shared, cost = timed(work, lists)
     assert np.array_equal(shared, np.arange(count // 2, count))
-    return cpu, wall
+    return cost
 
 
 def main(counts):
-    ways = {"Sealane": sealane, "openmined.psi": openmined}
-    if not find_spec("private_set_intersection"):
-        del ways["openmined.psi"]
-        print("openmined.psi is not installed")
+    ways = {"Sealane": sealane, "Sealane, voyages": by_voyage}
+    ways |= {"openmined.psi": openmined} if installed("private_set_intersection") else {}
+    ways |= {"spu, Curve25519": spu, "spu, FourQ": spu_on_fourq} if installed("spu") else {}
     runs = [(count, *way) for count in counts for way in ways.items()]
-    runs += [(counts[0], "Sealane, voyages", by_voyage), (counts[0], "Sealane, RSA", by_rsa)]
-    print(f"{'ids':>8}  {'':17}{'CPU s':>8}{'wall s':>8}")
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
-        for count, name, work in runs:
-            cpu, wall = fresh.submit(timed, work, count).result()
-            print(f"{count:8}  {name:17}{cpu:8.2f}{wall:8.2f}")
+    for count, name, work in [*runs, (counts[0], "Sealane, RSA", by_rsa)]:
+        print(f"{count:8,} ids  {name:17}{afresh(measure, work, count)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pyais.encode import encode_dict
 from sealane.geodesy import KNOT, Projection
 from sealane.tables import write_csv
 from sealane_party.intake.fixes import Fixes
+from tests.intake.made import tag
 
 PLANE = Projection(-35.0, 180.0)
 START = 1_600_000_000.0
@@ -60,6 +61,4 @@ def sentence(row):
     """A fix as NMEA, with its time in a tag block."""
     mmsi, time, lat, lon, sog, cog, _ = row.tolist()
     keys = {"type": 1, "mmsi": int(mmsi), "lat": lat, "lon": lon, "speed": sog, "course": cog}
-    tag = f"c:{int(time)}"
-    checksum = np.bitwise_xor.reduce(list(tag.encode()))
-    return f"\\{tag}*{checksum:02X}\\{encode_dict(keys, sentence_type='VDM')[0]}\n".encode()
+    return f"{tag(f'c:{int(time)}')}{encode_dict(keys, sentence_type='VDM')[0]}\n".encode()

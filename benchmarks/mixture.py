@@ -6,7 +6,6 @@ python -m benchmarks.mixture DATA_FOLDER [quality] [speed]
 import json
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
+from benchmarks.cost import timed
 from sealane.geodesy import wrap
 from sealane_party.intake.read import read_fixes
 from sealane_party.mixture.em import Mixture, Moments, expect, maximise
@@ -59,33 +59,32 @@ def quality(data):
     ours = []
     for seed in range(5):
         with tempfile.TemporaryDirectory() as out:
-            started = time.perf_counter()
-            summary = simulate({**DRIFTERS, "seed": seed}, shards, Path(out))
-            seconds = time.perf_counter() - started
+            summary, cost = timed(simulate, {**DRIFTERS, "seed": seed}, shards, Path(out))
             model = json.loads(Path(out, "mixture.json").read_text())
         ours.append(mean_log_likelihood(model, points))
         print(
-            f"seed {seed}  sealane simulate  {ours[-1]:.3f}  {seconds:5.1f} s  "
+            f"seed {seed}  sealane simulate  {ours[-1]:.3f}  {cost}  "
             f"{summary['rounds']} rounds, {summary['withheld_share']:.2%} withheld, "
             f"k-means {summary['kmeans_mean_log_likelihood']:.3f}",
             flush=True,
         )
     theirs = []
     for seed in range(5):
-        started = time.perf_counter()
-        theirs.append(pooled_score(points, seed))
-        seconds = time.perf_counter() - started
-        print(f"seed {seed}  scikit-learn      {theirs[-1]:.3f}  {seconds:5.1f} s", flush=True)
+        score, cost = timed(pooled_score, points, seed)
+        theirs.append(score)
+        print(f"seed {seed}  scikit-learn      {score:.3f}  {cost}", flush=True)
     print(f"median mean log-likelihood: {np.median(ours):.3f} against {np.median(theirs):.3f}")
 
 
 def our_step(values, start):
     ship = np.arange(len(values)) // 500
     points = Points.of(Frame(np.zeros(3), np.ones(3)), values.T.copy(), ship)
-    started = time.process_time()
-    own = expect(points, start, min_vessels=5)
-    maximise(start, Moments(own.log_likelihood, own.products / len(values)), len(values))
-    return time.process_time() - started
+
+    def step():
+        own = expect(points, start, min_vessels=5)
+        maximise(start, Moments(own.log_likelihood, own.products / len(values)), len(values))
+
+    return timed(step)[1].cpu
 
 
 def their_step(values, start):
@@ -95,9 +94,7 @@ def their_step(values, start):
         model.fit(values[:1000])
     model.weights_, model.means_ = start.weights, start.means
     model.precisions_cholesky_ = np.linalg.cholesky(np.linalg.inv(start.covariances))
-    started = time.process_time()
-    model._m_step(values, model._e_step(values)[1])
-    return time.process_time() - started
+    return timed(lambda: model._m_step(values, model._e_step(values)[1]))[1].cpu
 
 
 @threadpool_limits.wrap(1)

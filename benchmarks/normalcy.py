@@ -4,10 +4,7 @@ python -m benchmarks.normalcy DATA_FOLDER [ushant | alone | new-york | dbscan ..
 """
 
 import argparse
-import csv
-import os
 import tempfile
-import time
 from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cost import timed
 from sealane.geodesy import KNOT, destination, distance
 from sealane_party.intake.read import read_raw
 from sealane_party.normalcy.model import MODEL_FILE, Model
@@ -23,7 +21,7 @@ from sealane_party.normalcy.usual import KINDS
 from sealane_party.watch.lookout import Lookout
 from sealane_party.watch.options import Exempt
 from sealane_party.watch.replay import replay
-from tests.programs import simulate
+from tests.programs import rows_of, simulate
 
 USHANT_UNTIL, NEW_YORK_UNTIL = datetime(2020, 2, 20, tzinfo=UTC), datetime(2020, 12, 6, tzinfo=UTC)
 FERRIES = ("366952790", "367000150")
@@ -32,18 +30,12 @@ BERTHS = np.array([[40.7010, -74.0131], [40.6437, -74.0722]])
 _PER_FIX = ("ship", "track", "time", "lat", "lon", "sog", "cog")
 
 
-def clocks():
-    """Wall seconds, and the CPU seconds of this process and its finished children."""
-    return np.array([time.monotonic(), sum(os.times()[:4])])
-
-
 def train(shards, until, seed):
     """Run the real programs. Returns each station's model."""
     with tempfile.TemporaryDirectory() as folder:
-        out, started = Path(folder), clocks()
-        summary = simulate({"kind": "normalcy", "until": until, "seed": seed}, shards, out)
-        wall, cpu = clocks() - started
-        print(f"{', '.join(shards)}: {wall:.0f} s, {cpu:.0f} CPU s, {summary['cells']:,} cells")
+        out, job = Path(folder), {"kind": "normalcy", "until": until, "seed": seed}
+        summary, cost = timed(simulate, job, shards, out)
+        print(f"{', '.join(shards)}: {cost}, {summary['cells']:,} cells")
         return {name: Model.load(out / "parties" / name / MODEL_FILE) for name in shards}
 
 
@@ -61,8 +53,7 @@ def only(fixes, rows):
 
 
 def episodes(data):
-    with (data / "ushant/watch-truth.csv").open() as file:
-        return list(csv.DictReader(file))
+    return rows_of(data / "ushant/watch-truth.csv")
 
 
 def score(model, data):
@@ -135,20 +126,19 @@ def index(data, seed):
     """The indexed DBSCAN against scikit-learn's, which needs every distance."""
     from sklearn.cluster import DBSCAN
 
+    def dense(segments):
+        every = [segment_distance(np.broadcast_to(s, segments.shape), segments) for s in segments]
+        return DBSCAN(2, min_samples=3, metric="precomputed").fit_predict(np.array(every))
+
     rng = np.random.default_rng(seed)
     for count in (3000, 300_000):
         starts = rng.normal(0, [100, 5, 0], (count, 3))
         segments = np.stack([starts, starts + rng.normal([4, 0, 0], [1, 1, 0], (count, 3))], axis=1)
-        started = time.process_time()
-        _, noise = dbscan(segments, np.arange(count), 2, 3)
-        print(f"DBSCAN of {count:,} segments: {time.process_time() - started:.2f} CPU s")
+        (_, noise), cost = timed(dbscan, segments, np.arange(count), 2, 3)
+        print(f"DBSCAN of {count:,} segments: {cost}")
         if count < 10_000:
-            started = time.process_time()
-            every = [
-                segment_distance(np.broadcast_to(s, segments.shape), segments) for s in segments
-            ]
-            labels = DBSCAN(2, min_samples=3, metric="precomputed").fit_predict(np.array(every))
-            print(f"  scikit-learn: {time.process_time() - started:.2f} CPU s")
+            labels, cost = timed(dense, segments)
+            print(f"  scikit-learn: {cost}")
             assert np.array_equal(noise, labels < 0)
 
 

@@ -4,15 +4,14 @@ python -m benchmarks.operations [parties] [memory] [round] [help]
 """
 
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.cost import cost_of, mebibytes
 from benchmarks.idle import ROUNDS, Idling
 from tests import live
-from tests.programs import command
 
 
 def parties(folder, count=20):
@@ -31,8 +30,7 @@ def parties(folder, count=20):
 def memory(folder):
     def resident():
         time.sleep(2)
-        pages = {n: Path(f"/proc/{p.pid}/statm").read_text() for n, p in running.processes.items()}
-        return {name: int(text.split()[1]) * 4096 / 2**20 for name, text in pages.items()}
+        return {name: mebibytes(process) for name, process in running.processes.items()}
 
     with live.federation(folder) as running, running.client() as client:
         marks = {}
@@ -61,11 +59,7 @@ def round_(folder):
 
 def help_(_):
     for program in ("sealane", "sealane-party"):
-        times = []
-        for _ in range(9):
-            started = time.monotonic()
-            subprocess.run(command(program, "--help"), check=True, capture_output=True)
-            times.append(time.monotonic() - started)
+        times = [cost_of(program, "--help").wall for _ in range(9)]
         print(f"{program} --help: median {statistics.median(times):.2f} s")
 
 

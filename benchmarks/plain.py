@@ -119,7 +119,7 @@ def together(meeting, work, listed=None):
     return asyncio.run(everyone())
 
 
-def run_plain(spec, shards, out, *, min_vessels=5, model=None, record=False):
+def run_plain(spec, shards, out, *, min_vessels=5, model=None, record=False, output="parties/{}"):
     """Run a job over `shards`, a path by party name. Returns the `Result` and the `Meeting`."""
     job = module_of(spec.kind, "sealane_party.{}.job")
     listed = module_of(spec.kind, "sealane_party.{}.purposes").purposes(spec)
@@ -127,7 +127,7 @@ def run_plain(spec, shards, out, *, min_vessels=5, model=None, record=False):
 
     async def take_part(federation):
         name = federation.name
-        station = Station(name, [Path(shards[name])], Path(out, "parties", name), min_vessels)
+        station = Station(name, [Path(shards[name])], Path(out, output.format(name)), min_vessels)
         station.output.mkdir(parents=True, exist_ok=True)
         await job.run(federation, station, spec, await asyncio.to_thread(job.load, station, spec))
 

@@ -5,20 +5,19 @@ python -m benchmarks.repair_gaps DATA_FOLDER
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
-from sealane.geodesy import distance
+from benchmarks.cost import cost_of
+from sealane.geodesy import distance, length
 from sealane.specs.common import Selection
 from sealane.tables.engine import connect, fetch, literal
 from sealane_party.intake.options import Reading
 from sealane_party.repair.evaluation import evaluate
 from sealane_party.repair.mend import Reason, Settings, mend
 from sealane_party.repair.sources import read_sources
-from sealane_party.repair.tracks import length
-from tests.programs import run
+from tests.repair.water import rms, scattered
 
 PARIS = Reading(time_zone="Europe/Paris")
 
@@ -28,14 +27,13 @@ def ushant(data):
     folder = data / "ushant"
     history = [f"--history={folder / name}.parquet" for name in ("north", "south")]
     with tempfile.TemporaryDirectory() as scratch:
-        out, start = Path(scratch, "out.parquet"), time.perf_counter()
+        out = Path(scratch, "out.parquet")
         arguments = [*history, "--until=2020-02-20", f"--out={out}"]
-        run("sealane-party", "repair", folder / "gaps.parquet", *arguments)
-        seconds = time.perf_counter() - start
+        cost = cost_of("sealane-party", "repair", folder / "gaps.parquet", *arguments)
         truth = _table(folder / "gaps-truth.parquet")
         mended, radius = _misses(_table(out, "uncertainty_m"), truth)
     lines, _ = _misses(_table(folder / "gaps.parquet"), truth)
-    return _rms(mended), _rms(lines), np.mean(mended <= radius), seconds
+    return rms(mended), rms(lines), np.mean(mended <= radius), cost
 
 
 def _table(path, radius="0"):
@@ -49,10 +47,6 @@ def _misses(found, truth):
         np.interp(truth["key"], found["key"], found[name]) for name in ("lat", "lon", "radius")
     )
     return distance(lat, lon, truth["lat"], truth["lon"]), radius
-
-
-def _rms(metres):
-    return float(np.sqrt(np.mean(metres**2)))
 
 
 def seine(data):
@@ -78,24 +72,22 @@ def add_noise(name, sources, deviation=100):
     clean = sources.tracks.take(np.flatnonzero(~sources.wild))
     moving = np.flatnonzero(clean.sailed[clean.last] - clean.sailed[clean.first] > 5000)
     chosen = clean.take(moving[:5000])
-    up = chosen.points / length(chosen.points)[:, None]
-    noise = np.random.default_rng(0).normal(0, deviation, up.shape)
-    noise -= up * (noise * up).sum(axis=1)[:, None]
-    noisy, past = chosen.moved_to(chosen.points + noise), clean.followed_by(sources.past)
+    noisy, past = scattered(chosen, deviation), clean.followed_by(sources.past)
+    noise = rms(length(noisy.points - chosen.points))
     found = mend(noisy, np.zeros(len(noisy), bool), past, Settings(step=86400))
     kept = found.origin >= 0
     errors = length(found.tracks.points[kept] - chosen.points[found.origin[kept]])
     replaced = found.reason[kept] == Reason.NOISY
     print(
-        f"{name:18}noise {_rms(length(noise)):.0f} m -> {_rms(errors):.0f} m, replaced "
+        f"{name:18}noise {noise:.0f} m -> {rms(errors):.0f} m, replaced "
         f"{replaced.mean():.0%}, covered {np.mean((errors <= found.radius[kept])[replaced]):.1%}"
     )
 
 
 def main(folder):
     data = Path(folder)
-    mended, lines, covered, seconds = ushant(data)
-    print(f"Ushant: {mended:.0f} m against {lines:.0f} m, {covered:.1%} covered, {seconds:.0f} s")
+    mended, lines, covered, cost = ushant(data)
+    print(f"Ushant: {mended:.0f} m against {lines:.0f} m, {covered:.1%} covered, {cost}")
     print(f"{'':28}{'median gap (m)':>20}{'RMSE (m)':>20}")
     print(f"{'':18} min  gaps" + "  straight  repaired" * 2 + "  guided  covered")
     for name, river in seine(data):

@@ -18,6 +18,7 @@ from sealane.specs.common import Selection
 from sealane_party.intake.read import read_fixes
 from sealane_party.repair import plr
 from sealane_party.repair.denoising import Row, denoise_matrix
+from tests.repair.water import rms
 
 LENGTH = 50_000
 LONGEST_STEP = 2_500
@@ -110,10 +111,6 @@ def contest(clean, heard, ablate):
     data = (lines - means).astype(np.float32)
     for name, rival in RIVALS.items():
         yield name, min((means + e for e in rival(data, seen, NOISE)), key=lambda e: rms(e - clean))
-
-
-def rms(errors):
-    return float(np.sqrt(np.mean(np.square(errors))))
 
 
 def experiment(clean, rates):

@@ -7,7 +7,6 @@ traffic) and `dense` (mvlearn on every ship, which needs many GB). Sealane's tim
 files to the report, encrypted. A rival's is its clustering alone, on Sealane's own features.
 """
 
-import csv
 import sys
 import tempfile
 from datetime import datetime
@@ -21,7 +20,9 @@ from sklearn.metrics import (
     normalized_mutual_info_score,
 )
 
-from benchmarks.clustering_rivals import RIVALS, run_rivals, simulate
+from benchmarks.clustering_rivals import RIVALS, run_rivals
+from benchmarks.cost import cost_of_job
+from tests.programs import rows_of
 
 STATIONS = ("north", "south")
 EAST, NORTH = "(lon + 5.6) * 73.5", "(lat - 48.6) * 111.2"
@@ -42,8 +43,7 @@ RIVAL_CELL = 6000
 class Ushant:
     def __init__(self, data, scratch):
         self.shards = {name: data / "ushant" / f"{name}.parquet" for name in STATIONS}
-        with (data / "ushant" / "routes-truth.csv").open() as file:
-            self.truth = {row["mmsi"]: row["route"] for row in csv.DictReader(file)}
+        self.truth = {r["mmsi"]: r["route"] for r in rows_of(data / "ushant/routes-truth.csv")}
         self.scratch, self.runs = scratch, 0
 
     def write(self, queries):
@@ -79,7 +79,7 @@ class Ushant:
     def sealane(self, title, shards):
         self.runs += 1
         out = self.scratch / str(self.runs)
-        cost = simulate("routes", shards, out)
+        cost = cost_of_job("routes", shards, out)
         self.score(title, longest_passages(out), cost)
 
     def compare(self, shards, rivals, alone=True):
@@ -95,7 +95,7 @@ def longest_passages(out):
     """The route of each ship's longest passage."""
     passages = []
     for path in out.glob("parties/*/labels.csv"):
-        for row in csv.DictReader(path.read_text().splitlines()):
+        for row in rows_of(path):
             span = datetime.fromisoformat(row["end"]) - datetime.fromisoformat(row["start"])
             passages.append((span, row["mmsi"], int(row["route"])))
     return {ship: route for _, ship, route in sorted(passages)}
@@ -128,9 +128,9 @@ def main(data, *parts):
         for part in parts or ("whole", "tenth", "cuts"):
             print(part)
             if part == "whole":
-                sea.compare(sea.shards, ["scikit-learn, pooled"])
+                sea.compare(sea.shards, list(RIVALS)[:2])
             elif part == "dense":
-                sea.compare(sea.shards, ["mvlearn"], alone=False)
+                sea.compare(sea.shards, ["scikit-learn, defaults", "mvlearn"], alone=False)
             elif part == "tenth":
                 tenth = {
                     name: f"from {name} where md5_number(mmsi::text) % 10 = 0" for name in STATIONS

@@ -2,19 +2,20 @@
 
 All parties and the coordinator run in one fresh process, so the times are of all their work
 together, with tables and one compilation but no network. The key is timed apart. sf-heu's ZPaillier
-(`pip install sf-heu`) gets the same key size and the same packed plaintexts, but adds no masks.
+gets the same key size and the same packed plaintexts, but adds no masks. TenSEAL's CKKS adds none
+either, and its totals are approximate.
 """
 
 import math
 import os
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from importlib.util import find_spec
 
 import numpy as np
 
+from benchmarks.cost import afresh
+from benchmarks.peers import installed
 from sealane.crypto import paillier
 from sealane.crypto.numbers import from_rows, to_rows
 from sealane.crypto.paillier import SecretKey, add, generate_key
@@ -24,9 +25,13 @@ from sealane.crypto.vector.montgomery import best_unit
 PARTIES, BITS = 3, 2048
 SCALE = Scale(2.0**4, 2.0**-32, PARTIES)
 """Slots of 39 bits, 51 to a ciphertext."""
+CKKS_DEGREE = 8192
 
 
 class Clock(dict):
+    sent = math.nan
+    """The bytes that one party sends."""
+
     @contextmanager
     def __call__(self, stage):
         started = time.process_time()
@@ -48,6 +53,7 @@ def sealane(values, clock):
         ]
     with clock("encrypt"):
         parts = [party.encrypt(own, SCALE, 0) for party, own in zip(parties, values)]
+    clock.sent = parts[0].nbytes
     with clock("add"):
         total = add(key.modulus, parts)
     with clock("decrypt"):
@@ -72,11 +78,35 @@ def zpaillier(values, clock):
         return SCALE.total(SCALE.unpack(plaintexts)[: values.shape[1]])
 
 
+def ckks(values, clock):
+    import tenseal
+
+    with clock("key"):
+        context = tenseal.context(
+            tenseal.SCHEME_TYPE.CKKS, CKKS_DEGREE, coeff_mod_bit_sizes=[60, 40, 40, 60]
+        )
+        context.global_scale = 2**40
+    with clock("encrypt"):
+        cuts = range(CKKS_DEGREE // 2, values.shape[1], CKKS_DEGREE // 2)
+        total, *parts = [
+            [tenseal.ckks_vector(context, piece.tolist()) for piece in np.split(own, cuts)]
+            for own in values
+        ]
+    with clock("add"):
+        for part in parts:
+            total = [x + y for x, y in zip(total, part)]
+    with clock("decrypt"):
+        plain = np.concatenate([piece.decrypt() for piece in total])
+    clock.sent = sum(len(piece.serialize()) for piece in parts[0])
+    return plain
+
+
 def measure(work, count):
     values = np.random.default_rng(0).uniform(-SCALE.bound, SCALE.bound, (PARTIES, count))
     clock = Clock()
     total = work(values, clock)
-    assert np.array_equal(total, np.rint(values / SCALE.step).sum(axis=0) * SCALE.step)
+    exact = np.rint(values / SCALE.step).sum(axis=0) * SCALE.step
+    assert np.abs(total - exact).max() <= (1e-6 if work is ckks else 0)
     clock["sum"] = clock["encrypt"] + clock["add"] + clock["decrypt"]
     return clock
 
@@ -88,18 +118,17 @@ def on_gmp_alone(values, clock):
 
 
 def main(counts):
-    ways = {"Sealane": sealane, "on GMP alone": on_gmp_alone, "ZPaillier": zpaillier}
-    if not find_spec("heu"):
-        del ways["ZPaillier"]
-        print("sf-heu is not installed")
+    ways = {"Sealane": sealane, "on GMP alone": on_gmp_alone}
+    ways |= {"ZPaillier": zpaillier} if installed("heu") else {}
+    ways |= {"TenSEAL": ckks} if installed("tenseal") else {}
     print(f"CPU seconds, with the vector unit {best_unit()}. The sum leaves out the key.")
     stages = ["key", "encrypt", "add", "decrypt", "sum"]
-    print(f"{'values':>8}{'':14}" + "".join(f"{stage:>9}" for stage in stages))
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
-        for count in counts:
-            for name, work in ways.items():
-                clock = fresh.submit(measure, work, count).result()
-                print(f"{count:8}  {name:12}" + "".join(f"{clock[stage]:9.3f}" for stage in stages))
+    print(f"{'values':>8}{'':14}" + "".join(f"{stage:>9}" for stage in [*stages, "MB sent"]))
+    for count in counts:
+        for name, work in ways.items():
+            clock = afresh(measure, work, count)
+            figures = [*(clock[stage] for stage in stages), clock.sent / 1e6]
+            print(f"{count:8}  {name:12}" + "".join(f"{figure:9.3f}" for figure in figures))
 
 
 if __name__ == "__main__":

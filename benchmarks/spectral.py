@@ -6,7 +6,6 @@ The digits run through `sealane simulate`. The seventy Gaussian runs use the sam
 process, with the secure sum's rounding and without its encryption.
 """
 
-import csv
 import sys
 import tempfile
 from collections import defaultdict
@@ -16,16 +15,18 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
 
-from benchmarks.clustering_rivals import run_rivals, simulate
+from benchmarks.clustering_rivals import run_rivals
+from benchmarks.cost import cost_of_job
 from benchmarks.plain import run_plain
 from sealane.demo.gaussians import write_gaussians
 from sealane.specs.spectral import SpectralSpec
 from sealane_party.spectral.features import read_features
 from sealane_party.station import Station
+from tests.programs import rows_of
 
 
 def column(path, name):
-    return {row["id"]: row[name] for row in csv.DictReader(path.read_text().splitlines())}
+    return {row["id"]: row[name] for row in rows_of(path)}
 
 
 def nmi(truth, found):
@@ -50,7 +51,7 @@ def digits(data, scratch):
     job.write_text("kind: spectral\nclusters: 10\n")
     for names in (["fac", "fou"], ["fac"], ["fou"]):
         out = scratch / "-".join(names)
-        cost = simulate(job, {name: shards[name] for name in names}, out)
+        cost = cost_of_job(job, {name: shards[name] for name in names}, out)
         title = f"Sealane, {' and '.join(names)}"
         print(f"  {title:24} NMI {nmi(truth, found_by(names[0], out)):.3f}  {cost}")
     for name, score, cost in rivals(shards, 10, truth):

@@ -1,11 +1,11 @@
 """How passages link into voyages on real ships: `python -m benchmarks.voyages DATA_FOLDER`."""
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cost import timed
 from benchmarks.plain import Meeting, together
 from sealane.specs.common import Aligning
 from sealane_party.alignment import align_passages
@@ -31,14 +31,12 @@ def linked(stations):
 
 def summarise(name, paths):
     stations = [heard_at(path) for path in paths]
-    started = time.process_time()
-    found, size = linked(stations)
-    seconds = time.process_time() - started
+    (found, size), cost = timed(linked, stations)
     heard = np.array([np.isin(np.arange(each.count), each.rows) for each in found])
     print(
         f"{name}: {sum(len(each.rows) for each in found)} passages make {found[0].count} shared "
         f"voyages, {heard.all(axis=0).sum()} of them heard by all {len(paths)} stations "
-        f"({seconds:.1f} CPU s, {size / 1e6:.1f} MB of tags)"
+        f"({cost}, {size / 1e6:.1f} MB of tags)"
     )
     return [(ships, each.rows) for (ships, *_), each in zip(stations, found)]
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import lanes
-from benchmarks.normalcy import clocks
+from benchmarks.cost import mebibytes, timed
 from benchmarks.plain import run_plain
 from sealane.specs import parse_spec
 from sealane_party.intake.read import read_raw
@@ -23,6 +23,7 @@ from sealane_party.normalcy.model import MODEL_FILE, Model
 from sealane_party.watch.lookout import Lookout
 from sealane_party.watch.options import Exempt
 from sealane_party.watch.replay import replay
+from tests.manual import free_port
 from tests.programs import command, run
 
 SHIPS, MINUTES, LINES_A_SECOND = 2000, 30, 1500
@@ -43,10 +44,8 @@ def time_replay(folder, files):
         "the whole command": lambda: run(*watch, f"--out={folder}/{len(fixes)}.jsonl"),
     }
     for label, work in ways.items():
-        started = clocks()
-        work()
-        wall, cpu = len(fixes) / (clocks() - started)
-        print(f"{len(fixes):,} fixes, {label}: {wall:,.0f} a second, {cpu:,.0f} a CPU second")
+        cost = timed(work)[1]
+        print(f"{len(fixes):,} fixes, {label}: {len(fixes) / cost.wall:,.0f} a second, {cost}")
 
 
 def busy_lane():
@@ -61,16 +60,10 @@ def busy_lane():
     return rows[np.argsort(rows[:, 1], kind="stable")]
 
 
-def resident_megabytes(process):
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
-
-
 def time_live(folder):
     rows = busy_lane()
     lines, sent, heard, memory = list(map(lanes.sentence, rows)), {}, [], []
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = probe.getsockname()
+    address = "127.0.0.1", free_port(socket.SOCK_DGRAM)
     options = f"--model={folder}", f"--feed=udp={address[1]}", f"--out={folder}/live.jsonl"
     watch = command("sealane-party", "watch", *options)
     with subprocess.Popen(watch, stdout=subprocess.PIPE, text=True) as process:
@@ -85,7 +78,7 @@ def time_live(folder):
                 sent[str(int(row[0])), row[1]] = time.monotonic()
                 radio.sendto(line, address)
                 if (number + 1) % (len(lines) // 5) == 0:
-                    memory.append(f"{resident_megabytes(process):.0f}")
+                    memory.append(f"{mebibytes(process):.0f}")
         time.sleep(2)
         process.terminate()
         reader.join()
@@ -97,7 +90,7 @@ def time_live(folder):
     print(
         f"{SHIPS:,} ships at {LINES_A_SECOND:,} lines a second: {len(delays)} of {SHIPS // 10} "
         f"stops told, {np.median(delays):.2f} s after their fix (at worst {max(delays):.2f} s); "
-        f"memory at each fifth of the run: {', '.join(memory)} MB"
+        f"memory at each fifth of the run: {', '.join(memory)} MiB"
     )
 
 

@@ -6,17 +6,14 @@ The large inputs are the whole of the real data, and the small ones a tenth of i
 road sensors. Times run from the command's start to its exit. Memory is its largest process's.
 """
 
-import os
-import shlex
-import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
-from tests.programs import command
+import duckdb
+
+from benchmarks.cost import cost_of
+from sealane.demo.gaussians import write_gaussians
 
 SEA = "--party north=north.parquet --party south=south.parquet"
 VIEWS = " ".join(f"--party {name}={name}.csv" for name in ("first", "second", "third"))
@@ -45,10 +42,6 @@ DEMOS = ("routes", "spectral", "normalcy", "mixture", "forecast")
 
 def prepare(data, folder, part):
     """Write the inputs that hold one part in `part` of the data."""
-    import duckdb
-
-    from sealane.demo.gaussians import write_gaussians
-
     (folder / "station").mkdir(parents=True)
     for name, text in {**JOBS, "station/station.yaml": ""}.items():
         (folder / name).write_text(text)
@@ -65,34 +58,24 @@ def prepare(data, folder, part):
         table.select(kept).write_csv(str(folder / path.stem))
 
 
-def measured(line, folder):
-    """Seconds, CPU seconds and MiB."""
-    started = time.monotonic()
-    with tempfile.TemporaryFile("w+") as told:
-        child = subprocess.Popen(command(*shlex.split(line)), cwd=folder, stdout=told, stderr=told)
-        _, status, used = os.wait4(child.pid, 0)
-        told.seek(0)
-        assert status == 0, told.read()
-    return time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
-
-
-def cells(cost):
-    return "{:.1f} s | {:.1f} | {:.0f}".format(*cost)
+def cells(line, folder):
+    return "{0.wall:.1f} s | {0.cpu:.1f} | {0.mebibytes:.0f}".format(
+        cost_of(*line.split(), cwd=folder)
+    )
 
 
 def main(data, *names):
     with tempfile.TemporaryDirectory() as scratch:
         small, large = Path(scratch, "small"), Path(scratch, "large")
-        # A child's peak memory starts at its parent's, so the parent must stay small.
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            list(pool.map(prepare, [Path(data).resolve()] * 2, (small, large), (10, 1)))
+        for folder, part in ((small, 10), (large, 1)):
+            prepare(Path(data).resolve(), folder, part)
         print("| Command | Small | CPU s | MiB | Large | CPU s | MiB |")
         for name, line in COMMANDS.items():
             if name in names or not names or (name == "normalcy" and "watch" in names):
-                costs = (cells(measured(line, folder)) for folder in (small, large))
+                costs = (cells(line, folder) for folder in (small, large))
                 print(f"| {name} | {' | '.join(costs)} |", flush=True)
         for kind in DEMOS if "demos" in names or not names else ():
-            print(f"| demo {kind} | {cells(measured(f'sealane demo {kind}', small))} |", flush=True)
+            print(f"| demo {kind} | {cells(f'sealane demo {kind}', small)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """A real federation over small feature tables, for tests that need running daemons."""
 
-import csv
 import time
 
 import numpy as np
 
 from sealane.kinds import KINDS
 from sealane_coordinator.local import LocalFederation
+from tests.programs import rows_of
 
 JOB = {"kind": "spectral", "clusters": 3}
 QUICK_JOB = {**JOB, "rounds": 1, "parties": ["north", "south"]}
@@ -49,8 +49,8 @@ def connected(client):
 
 
 def labels(running, party, job):
-    with (running.home(party) / "results" / job / "labels.csv").open() as file:
-        return {int(row["id"]): int(row["cluster"]) for row in csv.DictReader(file)}
+    rows = rows_of(running.home(party) / "results" / job / "labels.csv")
+    return {int(row["id"]): int(row["cluster"]) for row in rows}
 
 
 def assert_works(running, client):

@@ -1,5 +1,6 @@
 """Running the installed commands, as users do."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -20,6 +21,12 @@ def run(program, *arguments, ok=True, timeout=600, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode == 0) == ok, done.stdout + done.stderr
     return done
+
+
+def rows_of(path):
+    """A CSV file's rows, each a dict of text."""
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def simulate(job, shards, out, *options, ok=True):

@@ -4,7 +4,6 @@ A ship's place is its distance to port of its route's centre line, at points of 
 the other station heard it and the observer did not. Every guess is given the line.
 """
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -18,6 +17,7 @@ from sealane.specs.routes import RoutesSpec
 from sealane_party.routes.purposes import FITS
 from sealane_party.routes.scales import Finder
 from sealane_party.spectral.purposes import EMBEDDINGS
+from tests.programs import rows_of
 
 GUESSES = ("the route", "and its own part", "and the transcript")
 POINTS, FEWEST_HIDDEN = 5, 20
@@ -51,8 +51,8 @@ def record(shards, out, **keys):
         result, meeting = run_plain(RoutesSpec(**keys), shards, out, record=True)
     sides = []
     for name, pools in searches.items():
-        with Path(out, "parties", name, "labels.csv").open() as file:
-            routes = np.array([int(row["route"]) for row in csv.DictReader(file)])
+        labels = rows_of(Path(out, "parties", name, "labels.csv"))
+        routes = np.array([int(row["route"]) for row in labels])
         sums = list(_their_sums(meeting.calls, name, pools))
         sides.append(Side(tracks[name], pools[min(pools)], routes, sums, result.releases[name]))
     return sides

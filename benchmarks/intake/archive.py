@@ -5,13 +5,11 @@
 The rows are made up, in NOAA's 17 columns and at its 8 million a day. 50 million take 6 GB of disk.
 """
 
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.cost import cost_of
 from sealane.tables.engine import connect
 from sealane_party.intake.archive import LIMITS
 
@@ -50,13 +48,8 @@ def write_archive(path, rows, ships=16_000):
 
 
 def measured(code, path, rows):
-    """Wall seconds, CPU seconds and peak megabytes of a fresh process."""
     with TemporaryDirectory() as scratch:
-        began = time.monotonic()
-        child = subprocess.Popen([sys.executable, "-c", code, path, scratch, str(rows)])
-        _, status, used = os.wait4(child.pid, 0)
-        assert status == 0
-        return time.monotonic() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+        return cost_of("python", "-c", code, path, scratch, rows)
 
 
 def main(rows):
@@ -66,12 +59,9 @@ def main(rows):
             write_archive(path := Path(scratch, "archive.csv"), size)
             peer = measured(COPY, path, size)
             ours.append(measured(INGEST, path, size))
-        for name, (wall, cpu, peak) in (("DuckDB", peer), ("Sealane", ours[-1])):
-            print(f"{size:>11,} rows  {name:8} {wall:6.1f} s  {cpu:6.1f} CPU s  {peak:5.0f} MB")
-        wall, cpu = (ours[-1][k] / peer[k] for k in (0, 1))
-        print(f"{'':17} Sealane takes {wall:.2f} times as long, {cpu:.2f} in CPU time", flush=True)
-    wall, cpu = (ours[1][k] / ours[0][k] for k in (0, 1))
-    print(f"Ten times the rows take {wall:.1f} times as long, {cpu:.1f} in CPU time")
+        print(f"{size:>11,} rows  DuckDB   {peer}\n{'':18}Sealane  {ours[-1]}")
+        print(f"{'':18}Sealane takes {ours[-1].over(peer)}", flush=True)
+    print(f"Ten times the rows take {ours[1].over(ours[0])}")
 
 
 if __name__ == "__main__":

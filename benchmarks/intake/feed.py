@@ -15,10 +15,12 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.cost import mebibytes
 from sealane_coordinator.local import LocalFederation
 from sealane_party.intake.read import read_raw
 from tests.intake.made import SHIP, checked, position, tag
 from tests.live import ALLOW_ALL, until
+from tests.manual import free_port
 from tests.programs import run
 
 RATE = 5000
@@ -52,21 +54,17 @@ ABUSE = {
 }
 
 
-def megabytes(process):
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 // 2**20
-
-
 def abuse(port, daemon, seconds):
     for name, make in ABUSE.items():
-        sent, memory = 0, [megabytes(daemon)]
+        sent, memory = 0, [round(mebibytes(daemon))]
         with socket.create_connection(("127.0.0.1", port)) as link:
             for _ in range(3):
                 end = time.monotonic() + seconds / 3
                 while time.monotonic() < end:
                     link.sendall(data := make())
                     sent += len(data)
-                memory.append(megabytes(daemon))
-        print(f"{sent / 2**20:6.0f} MB of {name}: the daemon holds {memory} MB", flush=True)
+                memory.append(round(mebibytes(daemon)))
+        print(f"{sent / 2**20:6.0f} MB of {name}: the daemon holds {memory} MiB", flush=True)
     with socket.create_connection(("127.0.0.1", port), timeout=120) as link:
         began = time.monotonic()
         assert link.recv(1) == b""
@@ -74,8 +72,7 @@ def abuse(port, daemon, seconds):
 
 
 def main(data, seconds):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     stations = {
         name: {"data": [str(data / f"new-york/{name}.csv.gz")], "policy": ALLOW_ALL}
         for name in ("battery", "staten")

@@ -2,34 +2,33 @@
 
     python -m benchmarks.intake.reading DATA_FOLDER
 
-Imports are left out of the times. MovingPandas is skipped when it is not installed.
+Imports are left out of the times.
 """
 
 import gzip
 import sys
-import time
 import warnings
 from contextlib import suppress
 from datetime import timedelta
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyais
 
+from benchmarks.cost import timed
+from benchmarks.peers import installed
 from sealane_party.intake.read import read_fixes
 from sealane_party.passages import cut_passages
 
 
-def timed(name, work, *arguments):
-    wall, cpu = time.perf_counter(), time.process_time()
-    found = work(*arguments)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(f"  {name:13} {wall:7.2f} s {cpu:7.2f} CPU s  {found}", flush=True)
-    return wall, cpu
-
-
-def compare(peer, ours):
-    print(f"  {peer[0] / ours[0]:.1f} times as fast, {peer[1] / ours[1]:.1f} in CPU time")
+def compare(peer, theirs, ours, path):
+    costs = []
+    for name, work in ((peer, theirs), ("Sealane", ours)):
+        found, cost = timed(work, path)
+        print(f"  {name:13} {cost}  {found}", flush=True)
+        costs.append(cost)
+    print(f"  {peer} takes {costs[0].over(costs[1])}")
 
 
 def our_passages(path):
@@ -70,16 +69,12 @@ def main(data):
         log = Path(scratch, "seine.log")
         log.write_bytes(b"".join(gzip.decompress(p.read_bytes()) for p in data.glob("seine/*.gz")))
         print("Four days of NMEA from the Seine")
-        compare(timed("pyais", their_log, log), timed("Sealane", our_log, log))
-    try:
-        import movingpandas  # noqa: F401
-    except ImportError:
-        return print("MovingPandas is not installed")
-    for name in ("sandyhook", "staten"):
-        path = data / f"new-york/{name}.csv.gz"
-        print(f"A week of CSV from {name}")
-        compare(timed("MovingPandas", their_passages, path), timed("Sealane", our_passages, path))
-    return None
+        compare("pyais", their_log, our_log, log)
+    if installed("movingpandas"):
+        import_module("movingpandas")
+        for name in ("sandyhook", "staten"):
+            print(f"A week of CSV from {name}")
+            compare("MovingPandas", their_passages, our_passages, data / f"new-york/{name}.csv.gz")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealane import logs
-from sealane.daemons import Metric, serve_metrics, split_address
+from sealane.addresses import split_address
+from sealane.daemons import Metric, serve_metrics
 from sealane.errors import SealaneError, StorageError
 from sealane.trust.identity import Identity, load_identity
 from sealane.trust.roll import Roll

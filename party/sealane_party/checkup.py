@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sealane import __version__
-from sealane.daemons import split_address
+from sealane.addresses import split_address
 from sealane.errors import InputError, SealaneError
 from sealane.kinds import KINDS
 from sealane.status import moment

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sealane.arrays import Flags, Floats, Ints
-from sealane.geodesy import KNOT, distance
+from sealane.geodesy import KNOT, distance, wrap
 from sealane_party.intake.fixes import Fixes
 
 TICK = 30.0
@@ -122,7 +122,7 @@ def _turnarounds(lat: Floats, lon: Floats, along: Floats, speed: Floats, cut: Fl
     def reached(metres: Floats) -> tuple[Floats, Floats]:
         step = np.searchsorted(along, metres) - 1
         share = (metres - along[step]) / (along[step + 1] - along[step])
-        east = (lon[step + 1] - lon[step] + 180) % 360 - 180
+        east = wrap(lon[step + 1] - lon[step])
         return lat[step] + share * (lat[step + 1] - lat[step]), lon[step] + share * east
 
     opening = np.ones(len(along))

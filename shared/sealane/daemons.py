@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from sealane import logs
+from sealane.addresses import split_address
 from sealane.errors import SealaneError
 
 LIFELINE = "SEALANE_LIFELINE"
@@ -55,13 +56,6 @@ def run_daemon(home: Path, main: Callable[[], Coroutine[Any, Any, None]], debug:
     sys.stdout.flush()
     # All state is on disk by now. A normal exit would wait for a cancelled job's threads.
     os._exit(0)
-
-
-def split_address(address: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
-        raise SealaneError(f"write the address {address} as HOST:PORT, such as 127.0.0.1:7443")
-    return host.strip("[]"), int(port)
 
 
 def serve_metrics(address: str, read: Callable[[], Iterable[Metric]]) -> None:

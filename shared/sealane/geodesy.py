@@ -56,9 +56,26 @@ def destination(
 
 def centre(lat: ArrayLike, lon: ArrayLike) -> tuple[float, float]:
     """The latitude and longitude of the points' mean direction from the Earth's centre."""
+    north, east = on_earth(in_space(lat, lon).reshape(-1, 3).mean(axis=0))
+    return float(north), float(east)
+
+
+def in_space(lat: ArrayLike, lon: ArrayLike, radius: float = EARTH_RADIUS) -> Floats:
+    """Points on a sphere about the Earth's centre, with x, y and z along a new last axis."""
     a, b = _radians(lat), _radians(lon)
-    x, y, z = np.mean(np.cos(a) * np.cos(b)), np.mean(np.cos(a) * np.sin(b)), np.mean(np.sin(a))
-    return float(np.degrees(np.arctan2(z, np.hypot(x, y)))), float(np.degrees(np.arctan2(y, x)))
+    ring = radius * np.cos(a)
+    return np.stack([ring * np.cos(b), ring * np.sin(b), radius * np.sin(a)], axis=-1)
+
+
+def on_earth(points: Floats) -> tuple[Floats, Floats]:
+    """The latitude and longitude over or under each point."""
+    x, y, z = points.T
+    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
+def length(vectors: Floats) -> Floats:
+    """Along the last axis."""
+    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)))
 
 
 @dataclass(frozen=True)

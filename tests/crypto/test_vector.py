@@ -142,7 +142,7 @@ def test_a_faulty_or_forbidden_unit_is_not_used(unit, key, monkeypatch, caplog):
     def forbidden(*_):
         raise OSError("cannot allocate executable memory")
 
-    for fault, cause in ((last_lane_wrong, "self-test"), (forbidden, "executable memory")):
+    for fault, cause in ((last_lane_wrong, "self-test"), (forbidden, "cannot be compiled")):
         monkeypatch.setattr(VectorPowers, "_products", fault)
         assert type(fastest_powers(key.p, mpz(3), 16)) is GmpPowers and cause in caplog.text
 

@@ -1,6 +1,5 @@
 """Small made-up data with known structure, and plain runs of forecast jobs on it."""
 
-import csv
 from datetime import UTC, datetime
 
 import numpy as np
@@ -47,11 +46,6 @@ def run(shards, out, keys=JOB, state=None, **options):
     spec = parse_spec(keys)
     model = Model(spec, tuple(sorted(shards)), state or {})
     return run_plain(spec, shards, out, model=model, **options)
-
-
-def rows_of(path):
-    with path.open() as file:
-        return list(csv.DictReader(file))
 
 
 def fixes_of(rows):

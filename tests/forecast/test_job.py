@@ -9,6 +9,7 @@ from sealane.reports.results import write_results
 from sealane_party.forecast.kept import Kept
 from sealane_party.purposes import Via
 from tests.forecast import made
+from tests.programs import rows_of
 
 LONGER = {**made.JOB, "training": {"rounds": 8, "batches": 8, "learning_rate": 0.02}}
 EDGES = [("a", "c", 1), ("b", "d", 1), ("c", "d", 0.01)]
@@ -35,7 +36,7 @@ def test_the_graph_carries_what_only_the_other_station_knows(trained):
 
 
 def test_the_backtest_and_the_scores_match_the_data(trained):
-    values, rows = made.river(1500), made.rows_of(trained[0] / "parties/up/backtest.csv")
+    values, rows = made.river(1500), rows_of(trained[0] / "parties/up/backtest.csv")
     steps = {made.iso(made.START + 900 * step): step for step in range(1500)}
     assert {steps[row["origin"]] for row in rows} == set(range(1199, 1498))
     misses = {"joint": [], "last_value": [], "yesterday": [], "mean": []}
@@ -64,7 +65,7 @@ def test_a_named_model_forecasts_again_without_training(trained, tmp_path):
     result, meeting = reuse(trained, tmp_path, trained[1])
     write_results(result, tmp_path)
     assert not [call for call in meeting.calls if call.purpose and call.purpose.via is Via.SUM]
-    assert made.rows_of(tmp_path / "forecast.csv") == made.rows_of(trained[0] / "forecast.csv")
+    assert rows_of(tmp_path / "forecast.csv") == rows_of(trained[0] / "forecast.csv")
 
 
 def test_a_named_model_follows_new_data_and_new_zones(trained, tmp_path):
@@ -72,7 +73,7 @@ def test_a_named_model_follows_new_data_and_new_zones(trained, tmp_path):
     shards = made.write_tables(tmp_path, values | {"e": values["a"]}, {**made.ZONES, "up": "abe"})
     places = made.JOB["series"]["zones"] | {"e": (50, 3)}
     summary = write_results(reuse(trained, tmp_path, shards, series={"zones": places})[0], tmp_path)
-    rows = made.rows_of(tmp_path / "forecast.csv")
+    rows = rows_of(tmp_path / "forecast.csv")
     assert {row["origin"] for row in rows} == {made.iso(made.START + 900 * 1599)}
     assert {row["zone"] for row in rows} == set("abcde")
     assert summary["stations"]["down"]["rmse"]["joint"] < 0.8 * summary["rmse"]["mean"]
@@ -96,7 +97,7 @@ def test_intervals_follow_a_change_in_the_traffic_but_never_see_it_coming(traine
     values = {zone: np.r_[v[:1250], 3 * v[1250:]] for zone, v in made.river(1500).items()}
     reuse(trained, tmp_path, made.write_tables(tmp_path, values))
     before, rows = (
-        made.rows_of(p)
+        rows_of(p)
         for p in (trained[0] / "parties/up/backtest.csv", tmp_path / "up/new/backtest.csv")
     )
     early = 4 * (1250 - 1199)
@@ -124,13 +125,11 @@ def test_held_out_zones_are_forecast_and_teach_nothing(tmp_path):
     result, _ = made.run(made.write_tables(tmp_path, values), tmp_path, keys)
     unseen = write_results(result, tmp_path)["unseen"]["rmse"]
     assert unseen["joint"] < 0.5 * min(unseen["last_value"], unseen["mean"])
-    assert (
-        min(float(r["predicted"]) for r in made.rows_of(tmp_path / "parties/up/backtest.csv")) < 0
-    )
-    first = Kept.load(tmp_path / "parties/up")
+    assert min(float(r["predicted"]) for r in rows_of(tmp_path / "parties/up/backtest.csv")) < 0
+    first = Kept.load(tmp_path / "parties/up/model.npz")
     [held] = set(first.names) - set(first.trained)
     made.run(made.write_tables(tmp_path, values | {held: values[held][::-1]}), tmp_path, keys)
-    again = Kept.load(tmp_path / "parties/up")
+    again = Kept.load(tmp_path / "parties/up/model.npz")
     assert np.array_equal(first.models["joint.weights"], again.models["joint.weights"])
 
 
@@ -153,8 +152,8 @@ def test_a_station_without_a_zone_and_one_with_an_outage_take_part(preset, tmp_p
     shards = made.write_tables(tmp_path, values, {**made.ZONES, "zed": ["a"]})
     summary = write_results(made.run(shards, tmp_path, {**made.JOB, "preset": preset})[0], tmp_path)
     assert summary["zones"] == 4 and summary["stations"]["zed"]["coverage"] is None
-    assert made.rows_of(tmp_path / "parties/down/backtest.csv")[-1]["actual"] == ""
-    assert all(float(row["predicted"]) >= 0 for row in made.rows_of(tmp_path / "forecast.csv"))
+    assert rows_of(tmp_path / "parties/down/backtest.csv")[-1]["actual"] == ""
+    assert all(float(row["predicted"]) >= 0 for row in rows_of(tmp_path / "forecast.csv"))
     assert "No value is known" in (tmp_path / "report.html").read_text()
 
 
@@ -178,8 +177,8 @@ def test_too_little_data_is_refused(tmp_path):
 def test_a_damaged_or_newer_model_is_refused(trained, tmp_path):
     whole = (trained[0] / "parties/up/model.npz").read_bytes()
     (tmp_path / "model.npz").write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(InputError, match="not a whole"):
-        Kept.load(tmp_path)
-    np.savez(tmp_path / "model.npz", format=2)
-    with pytest.raises(InputError, match="unknown format"):
-        Kept.load(tmp_path)
+    with pytest.raises(InputError, match="is damaged"):
+        Kept.load(tmp_path / "model.npz")
+    np.savez(tmp_path / "model.npz", format="sealane forecast model 2")
+    with pytest.raises(InputError, match="sealane forecast model 2"):
+        Kept.load(tmp_path / "model.npz")

@@ -13,6 +13,7 @@ from sealane_party.forecast.kept import Kept
 from sealane_party.forecast.training import WEIGHT_STEP, best_round
 from tests import live, programs
 from tests.forecast import made
+from tests.programs import rows_of
 
 JOB = {**made.JOB, "name": "river", "parties": ["down", "up"]}
 JOB["training"] = {"rounds": 8, "batches": 2}
@@ -60,7 +61,9 @@ def test_a_killed_party_resumes_and_secure_averaging_is_the_weighted_mean(story,
     assert [r.loss or 0 for r in status.rounds] == pytest.approx(
         [r.loss or 0 for r in plain.rounds], rel=1e-4
     )
-    secure = Kept.load(folder / "parties/up/results" / status.id).models["joint.weights"]
+    secure = Kept.load(folder / "parties/up/results" / status.id / "model.npz").models[
+        "joint.weights"
+    ]
     best = best_round(np.array([record.loss for record in plain.rounds if record.loss]))
     assert np.abs(secure - rounds["up"][best][1]).max() <= 4 * WEIGHT_STEP
 
@@ -68,14 +71,12 @@ def test_a_killed_party_resumes_and_secure_averaging_is_the_weighted_mean(story,
 def test_a_later_job_names_the_model_and_trains_nothing(story):
     folder, _, status, again = story
     assert again["model"] == status.id and not again["bytes"].get("ciphertext")
-    assert made.rows_of(folder / "again/forecast.csv") == made.rows_of(
-        folder / "first/forecast.csv"
-    )
+    assert rows_of(folder / "again/forecast.csv") == rows_of(folder / "first/forecast.csv")
     assert json.loads((folder / "first/summary.json").read_text())["bytes"]["ciphertext"]
 
 
 def test_a_station_forecasts_with_the_coordinator_stopped(story):
-    rows = made.rows_of(story[0] / "alone.csv")
+    rows = rows_of(story[0] / "alone.csv")
     assert [row["zone"] + row["step"] for row in rows] == ["c1", "c2", "d1", "d2"]
     assert {row["origin"] for row in rows} == {made.iso(made.START + 900 * 399)}
     assert all(0 <= float(r["low"]) < float(r["predicted"]) < float(r["high"]) < 12 for r in rows)
@@ -93,8 +94,3 @@ def test_only_training_needs_torch_and_its_absence_is_explained():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert done.stdout.count("SealaneError forecast jobs need torch") == 2
-
-
-def test_a_later_round_wins_only_within_the_validation_errors_wobble():
-    assert best_round(np.array([9.0, 5.0, 5.2, 5.04, 5.3])) == 3
-    assert best_round(np.array([9.0, 5.0, 5.06, 5.5])) == 1

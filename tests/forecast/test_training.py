@@ -12,7 +12,7 @@ from sealane_coordinator.forecast.model import Model
 from sealane_party.forecast import purposes
 from sealane_party.forecast.networks import node_network
 from sealane_party.forecast.series import Periods, Series, Zones
-from sealane_party.forecast.training import Trainer, fit_scaler
+from sealane_party.forecast.training import Trainer, best_round, fit_scaler
 from sealane_party.forecast.windows import Habits, Windows
 from tests.forecast import made
 
@@ -135,3 +135,8 @@ def test_the_coordinator_refuses_what_is_malformed_or_out_of_order(steps):
 def test_the_coordinator_refuses_an_unknown_format():
     with pytest.raises(SpecError, match="unknown format"):
         Model(parse_spec(made.JOB), ("x",), {"format": np.array(2)})
+
+
+def test_a_later_round_wins_only_within_the_validation_errors_wobble():
+    assert best_round(np.array([9.0, 5.0, 5.2, 5.04, 5.3])) == 3
+    assert best_round(np.array([9.0, 5.0, 5.06, 5.5])) == 1

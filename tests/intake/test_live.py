@@ -17,17 +17,12 @@ from sealane_party.intake.options import Feed
 from sealane_party.intake.read import read_raw
 from sealane_party.intake.store import Store
 from tests.intake.made import NOON, SHIP, checked, position, sentences, tag, timed
+from tests.manual import free_port
 
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(live, "BATCH_SECONDS", 0.02)
-
-
-def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 async def until(condition):

@@ -1,4 +1,3 @@
-import csv
 import json
 
 import numpy as np
@@ -14,7 +13,7 @@ from sealane.specs import parse_spec
 from sealane.tables import write_csv
 from sealane_party.mixture import job
 from sealane_party.station import Station
-from tests.programs import simulate
+from tests.programs import rows_of, simulate
 
 FIJI = [(-17.0, 180.0, 30), (-15.0, 177.0, 24), (-19.0, -176.0, 18)]
 FIXES_A_SHIP = 20
@@ -51,8 +50,7 @@ def test_a_real_run_finds_a_cloud_across_180_as_one_component(tmp_path):
     assert wrap(np.array(model["means"]) - np.array(FIJI)[:, :2]) == pytest.approx(0, abs=0.05)
     assert np.array(model["covariances"]) - 0.09 * np.eye(2) == pytest.approx(0, abs=0.02)
     assert summary["mean_log_likelihood"] == pytest.approx(mean_log_likelihood(model, points))
-    with (tmp_path / "parties/a/memberships.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = rows_of(tmp_path / "parties/a/memberships.csv")
     truth = np.digitize([int(row["mmsi"]) - 235000001 for row in rows], [30, 54])
     assert len(rows) == 36 * FIXES_A_SHIP
     assert adjusted_rand_score(truth, [row["component"] for row in rows]) == 1

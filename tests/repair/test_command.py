@@ -1,4 +1,3 @@
-import csv
 import json
 from datetime import datetime
 
@@ -7,12 +6,11 @@ import numpy as np
 import pytest
 
 from benchmarks import repair_gaps
-from sealane.geodesy import distance
+from sealane.geodesy import distance, on_earth
 from sealane.tables import write_csv
 from sealane_party.repair.evaluation import evaluate
 from sealane_party.repair.mend import Settings
-from sealane_party.repair.tracks import on_earth
-from tests.programs import run
+from tests.programs import rows_of, run
 from tests.repair.water import START, River, without
 
 RIVER = River(degrees=80)
@@ -40,8 +38,7 @@ def repair(*arguments, **options):
 
 def read(path):
     if path.suffix == ".csv":
-        with path.open() as file:
-            return list(csv.DictReader(file))
+        return rows_of(path)
     if path.suffix == ".geojson":
         return [
             dict(zip(("lon", "lat"), feature["geometry"]["coordinates"])) | feature["properties"]

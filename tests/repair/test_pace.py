@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sealane.geodesy import KNOT
+from sealane.geodesy import KNOT, in_space, length, on_earth
 from sealane.specs.common import Selection
 from sealane_party.intake.options import Reading
 from sealane_party.repair.gaps import Method
 from sealane_party.repair.mend import Reason, Settings, mend
 from sealane_party.repair.pace import slowed
 from sealane_party.repair.sources import read_sources
-from sealane_party.repair.tracks import Tracks, in_space, length, on_earth
+from sealane_party.repair.tracks import Tracks
 from tests.repair.water import START, TIMES, River, mended, without
 
 RIVER = River()

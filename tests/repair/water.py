@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sealane.geodesy import Projection
+from sealane.geodesy import Projection, in_space, length
 from sealane_party.repair.mend import Settings, mend
-from sealane_party.repair.tracks import Tracks, in_space, length
+from sealane_party.repair.tracks import Tracks
 
 START = 1_700_000_040.0
 TIMES = np.arange(0, 3601, 30.0)

@@ -1,12 +1,11 @@
 """Made-up traffic with known routes. Places are kilometres east + 1j * north of an origin."""
 
-import csv
-
 import numpy as np
 
 from sealane.geodesy import KNOT, Projection
 from sealane.tables import write_csv
 from sealane_party.intake.fixes import Fixes
+from tests.programs import rows_of
 
 START = 1_700_000_000
 FORK = {
@@ -88,4 +87,4 @@ class Sea:
 def labels_in(out):
     """Every station's labels.csv, as rows."""
     paths = sorted(out.glob("parties/*/labels.csv"))
-    return [row for path in paths for row in csv.DictReader(path.read_text().splitlines())]
+    return [row for path in paths for row in rows_of(path)]

@@ -1,11 +1,10 @@
-import csv
-
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
+from benchmarks.clustering_rivals import top
 from benchmarks.plain import Meeting, run_plain, together
 from sealane.demo.gaussians import write_gaussians
 from sealane.errors import InputError, RefusedError
@@ -15,11 +14,11 @@ from sealane_party.intake.options import Exclusions
 from sealane_party.spectral.consensus import co_regularise
 from sealane_party.spectral.features import read_features
 from sealane_party.station import Station
-from tests.programs import simulate
+from tests.programs import rows_of, simulate
 
 
 def labels_of(out, party):
-    rows = csv.DictReader((out / "parties" / party / "labels.csv").read_text().splitlines())
+    rows = rows_of(out / "parties" / party / "labels.csv")
     return {row["id"]: int(row["cluster"]) for row in rows}
 
 
@@ -35,10 +34,6 @@ def tables(folder, views, held=None):
         ids = np.arange(len(view)) if held is None else np.flatnonzero(held[number])
         write_csv(path, {"id": ids, **{f"x{i}": column for i, column in enumerate(view[ids].T)}})
     return shards
-
-
-def top(matrix, count):
-    return np.linalg.eigh(matrix)[1][:, -count:]
 
 
 def dense(views, clusters, coupling=0.05):
@@ -168,6 +163,6 @@ def test_a_job_cannot_read_ais_as_features(tmp_path):
 def test_two_views_of_digits(data, tmp_path):
     shards = {name: data / "digits" / f"{name}.csv.gz" for name in ("fac", "fou")}
     run_plain(SpectralSpec(clusters=10), shards, tmp_path)
-    truth = dict(csv.reader((data / "digits" / "truth.csv").read_text().splitlines()))
+    truth = {row["id"]: row["digit"] for row in rows_of(data / "digits" / "truth.csv")}
     found = labels_of(tmp_path, "fac")
     assert normalized_mutual_info_score([truth[i] for i in found], list(found.values())) >= 0.75

@@ -5,6 +5,7 @@ import socket
 from benchmarks import lanes
 from sealane_coordinator.local import LocalFederation
 from tests.live import until
+from tests.manual import free_port
 from tests.watch.scenes import ODD, THROUGH, displaced, ship
 
 
@@ -20,8 +21,7 @@ def send(address, rows):
 
 
 def test_the_daemon_watches_and_repeats_nothing_after_a_kill(folder, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
+    address = "127.0.0.1", free_port()
     settings = {"feeds": [{"listen": address[1]}], "watch": {"model": str(folder)}}
     jumper = displaced(ship(4, THROUGH)[45:76], -1)
     with LocalFederation(tmp_path, {"north": settings}) as running:

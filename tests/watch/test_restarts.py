@@ -10,9 +10,8 @@ import pytest
 from benchmarks import lanes
 from sealane.errors import InputError
 from sealane_party.normalcy.model import MODEL_FILE, Model
-from sealane_party.normalcy.stored import write_arrays
+from sealane_party.stored import write_arrays
 from sealane_party.watch import live, saved
-from sealane_party.watch.finding import find_model
 from sealane_party.watch.lookout import Lookout
 from sealane_party.watch.options import Exempt, Watching
 from sealane_party.watch.replay import replay_into
@@ -119,11 +118,11 @@ def test_files_that_are_not_this_replays_are_left_alone(model, start, tmp_path):
 def test_a_model_is_found_by_the_start_of_its_job_id(model, tmp_path):
     for job in ("ab12", "ab34"):
         model.save(tmp_path / "results" / job)
-    assert find_model("ab3", tmp_path, tmp_path).fingerprint == model.fingerprint
+    assert Model.find("ab3", tmp_path).fingerprint == model.fingerprint
     with pytest.raises(InputError, match=r"several .* ab12, ab34"):
-        find_model("ab", tmp_path, tmp_path)
+        Model.find("ab", tmp_path)
     with pytest.raises(InputError, match="this station has ab12, ab34"):
-        find_model("cd", tmp_path, tmp_path)
+        Model.find("cd", tmp_path)
 
 
 def test_a_damaged_or_newer_model_is_refused(folder, tmp_path):

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from sealane.arrays import Floats, Ints
 from sealane.forecast.graph import Graph
 from sealane.forecast.learner import DEVICE, tensor
+from sealane.geodesy import wrap
 from sealane.specs.forecast import ForecastSpec
 
 CHANNELS = 8
@@ -89,7 +90,7 @@ class CompactNetwork(nn.Module):
 def _bearings(graph: Graph) -> Floats:
     """Per edge: the unit vector to its source, east and north, and whether that is known."""
     north = graph.lat[graph.sources] - graph.lat[:, None]
-    east = (graph.lon[graph.sources] - graph.lon[:, None] + 180) % 360 - 180
+    east = wrap(graph.lon[graph.sources] - graph.lon[:, None])
     east *= np.cos(np.radians(graph.lat))[:, None]
     length = np.maximum(np.hypot(east, north), 1e-9)
     return np.asarray(np.nan_to_num(np.dstack([east / length, north / length, length > 1e-9])))

@@ -18,6 +18,7 @@ from tornado.web import HTTPError, RequestHandler
 from sealane.client import Client
 from sealane.errors import SealaneError, UnreachableError
 from sealane.reports.page import templates
+from sealane.terminal import one_line
 
 T = TypeVar("T")
 
@@ -87,7 +88,7 @@ class Guarded(RequestHandler):
             self.finish("Open the whole address that `sealane ui` printed.\n")
         elif isinstance(error, SealaneError | OSError):
             self.set_status(503 if isinstance(error, UnreachableError) else 400)
-            self.show("problem.html", problem=explained(error))
+            self.show("problem.html", problem=one_line(error))
         else:
             self.show("problem.html", problem=f"{status_code} {self._reason}")
 
@@ -95,8 +96,3 @@ class Guarded(RequestHandler):
         if not isinstance(error, SealaneError | OSError | HTTPError):
             # Tornado's own line would hold the path, and so the token.
             app_log.error("a page failed", exc_info=error)
-
-
-def explained(error: SealaneError | OSError) -> str:
-    private = error.private if isinstance(error, SealaneError) else ""
-    return f"{error} ({private})" if private else str(error)

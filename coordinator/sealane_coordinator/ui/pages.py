@@ -20,8 +20,9 @@ from sealane.reports.style import byte_size, duration
 from sealane.result import RoundRecord
 from sealane.specs import parse_spec, spec_class
 from sealane.status import JobStatus
+from sealane.terminal import one_line
 from sealane.yamlfile import read_yaml
-from sealane_coordinator.ui.guard import Desk, Guarded, explained
+from sealane_coordinator.ui.guard import Desk, Guarded
 
 _RENEW_WITHIN = timedelta(days=30)
 _MOST_JOBS = 200
@@ -34,7 +35,7 @@ class Overview(Guarded):
             parties = await asyncio.to_thread(client.parties)
             jobs = await asyncio.to_thread(client.jobs)
         except SealaneError as error:
-            parties, jobs, problem = [], [], explained(error)
+            parties, jobs, problem = [], [], one_line(error)
         self.show(
             "overview.html",
             unreachable=problem,
@@ -56,7 +57,7 @@ class NewJob(Guarded):
             job = await asyncio.to_thread(_submit, self.desk, text)
         except (SealaneError, OSError) as error:
             kind = next((kind for kind in KINDS if f"kind: {kind}" in text), KINDS[0])
-            await self._show_form(kind, text, explained(error))
+            await self._show_form(kind, text, one_line(error))
         else:
             self.redirect(f"{self.home}jobs/{job.id}", status=303)
 

@@ -30,12 +30,14 @@ def forecast(
     from sealane.forecast.results import write_forecast
     from sealane.reports.style import counted, moment
     from sealane_party.forecast.alone import forecast_alone
-    from sealane_party.forecast.kept import Kept
+    from sealane_party.forecast.kept import FILE, Kept
     from sealane_party.settings import load_settings
     from sealane_party.shard import sources
     from sealane_party.station import Station
+    from sealane_party.stored import find_kept
 
-    settings, kept = load_settings(home), Kept.load(_folder(model, home))
+    settings = load_settings(home)
+    kept = Kept.load(find_kept(model, FILE, "forecast", home, Path()))
     reading, policy = reading_from(column, time_zone, day_first, settings.reading), settings.policy
     with TemporaryDirectory(prefix="sealane-") as scratch:
         paths = paths or sources(home, settings, "forecast", Path(scratch))
@@ -48,9 +50,3 @@ def forecast(
     say(f"Wrote {out}: {zones}, {counted(kept.spec.horizon, 'step')} on from {origin}.")
     if stale := int(result["stale"].sum()):
         say(f"No recent value is known in {counted(stale, 'zone')}; those rest on habits alone.")
-
-
-def _folder(model: str, home: Path) -> Path:
-    """A folder as given, or that of the one job here whose id starts so."""
-    kept = [path for path in home.glob("results/*") if path.name.startswith(model)]
-    return kept[0] if len(kept) == 1 and not Path(model).exists() else Path(model)

@@ -28,9 +28,7 @@ def ingest(
     reading = reading_from(column, time_zone, day_first, load_settings(home).reading)
     with progress("Finding files") as show:
         files = Store(home / "store").ingest(paths, reading, show)
-    total = Ledger()
-    for loaded in files:
-        total.add(loaded.ledger)
+    total = Ledger.total(loaded.ledger for loaded in files)
     if as_json:
         say_json({"read": total.read, "added": total.kept, "dropped": total.by_label()})
     else:

@@ -56,3 +56,7 @@ def reading_from(
     given = {"time_zone": time_zone, "day_first": day_first}
     keys.update((key, value) for key, value in given.items() if value is not None)
     return validated(Reading, keys, "options")
+
+
+def option(metavar: str, text: str) -> object:
+    return typer.Option(metavar=metavar, help=text)

@@ -10,7 +10,7 @@ import typer
 
 from sealane.errors import SpecError
 from sealane.terminal import AsJson, duration, progress, say, say_json, say_table
-from sealane_party.commands.options import Columns, DayFirst, TimeZone, reading_from
+from sealane_party.commands.options import Columns, DayFirst, TimeZone, option, reading_from
 
 if TYPE_CHECKING:
     from sealane_party.repair.evaluation import Evaluation
@@ -21,32 +21,28 @@ class Fill(StrEnum):
     STRAIGHT = "straight"
 
 
-def _text(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
-
-
 def repair(
     paths: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="The files, folders or store to repair.")
     ],
     out: Annotated[
         Path | None,
-        _text("FILE", "A .parquet, .csv or .geojson file. The map goes beside it, as .html."),
+        option("FILE", "A .parquet, .csv or .geojson file. The map goes beside it, as .html."),
     ] = None,
     history: Annotated[
-        list[Path] | None, _text("PATH", "More tracks to learn from. Repeat it for several.")
+        list[Path] | None, option("PATH", "More tracks to learn from. Repeat it for several.")
     ] = None,
-    since: Annotated[str | None, _text("TIME", "Use history from this time on.")] = None,
-    until: Annotated[str | None, _text("TIME", "Use history from before this time.")] = None,
-    step: Annotated[str, _text("SPAN", "The time between estimated fixes.")] = "60s",
-    max_gap: Annotated[str, _text("SPAN", "Longer gaps stay open.")] = "3h",
+    since: Annotated[str | None, option("TIME", "Use history from this time on.")] = None,
+    until: Annotated[str | None, option("TIME", "Use history from before this time.")] = None,
+    step: Annotated[str, option("SPAN", "The time between estimated fixes.")] = "60s",
+    max_gap: Annotated[str, option("SPAN", "Longer gaps stay open.")] = "3h",
     fill: Annotated[
         Fill, typer.Option(case_sensitive=False, help="From alike tracks, or by straight lines.")
     ] = Fill.ALIKE,
     evaluate: Annotated[
         bool, typer.Option("--evaluate", help="Hide known fixes and report the error in metres.")
     ] = False,
-    hide: Annotated[str, _text("SPAN", "The length of the gaps that --evaluate cuts.")] = "20m",
+    hide: Annotated[str, option("SPAN", "The length of the gaps that --evaluate cuts.")] = "20m",
     as_json: AsJson = False,
     column: Columns = None,
     time_zone: TimeZone = None,
@@ -88,10 +84,10 @@ def repair(
         _show(facts, found, settings.max_gap)
 
 
-def _span(option: str, text: str) -> float:
-    span = duration(text, f"--{option}")
+def _span(name: str, text: str) -> float:
+    span = duration(text, f"--{name}")
     if not 1 <= span <= 86400:
-        raise SpecError(f"--{option} must be from 1s to 24h")
+        raise SpecError(f"--{name} must be from 1s to 24h")
     return span
 
 

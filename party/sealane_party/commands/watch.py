@@ -8,34 +8,30 @@ import typer
 from sealane.errors import InputError, SpecError
 from sealane.terminal import progress, say
 from sealane_party.commands.home import HERE, Home
-from sealane_party.commands.options import Columns, DayFirst, TimeZone, reading_from
+from sealane_party.commands.options import Columns, DayFirst, TimeZone, option, reading_from
 
 if TYPE_CHECKING:
     from sealane_party.intake.options import Feed, Reading
     from sealane_party.watch.options import Exempt, Watching
 
 
-def _option(metavar: str, text: str) -> object:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
-
-
 def watch(
     model: Annotated[
-        str | None, _option("JOB_OR_FOLDER", "A normalcy job's id, or a folder with its model.")
+        str | None, option("JOB_OR_FOLDER", "A normalcy job's id, or a folder with its model.")
     ] = None,
     replay: Annotated[
-        list[Path] | None, _option("FILE", "Watch this file or folder instead. Repeat it.")
+        list[Path] | None, option("FILE", "Watch this file or folder instead. Repeat it.")
     ] = None,
-    out: Annotated[Path | None, _option("ALERTS.jsonl", "The file to add alerts to.")] = None,
+    out: Annotated[Path | None, option("ALERTS.jsonl", "The file to add alerts to.")] = None,
     report: Annotated[
         bool, typer.Option(help="Write a replay's page, beside --out and ending in .html.")
     ] = True,
     exempt: Annotated[
-        list[str] | None, _option("SHIP_OR_CLASS", "An MMSI or class that raises no alert.")
+        list[str] | None, option("SHIP_OR_CLASS", "An MMSI or class that raises no alert.")
     ] = None,
     feed: Annotated[
         list[str] | None,
-        _option("WAY=WHERE", "udp=PORT, listen=PORT, connect=HOST:PORT, file=PATH or stdin."),
+        option("WAY=WHERE", "udp=PORT, listen=PORT, connect=HOST:PORT, file=PATH or stdin."),
     ] = None,
     home: Home = HERE,
     column: Columns = None,
@@ -67,7 +63,8 @@ def _named(model: str | None) -> str | None:
 
 
 def _exempt(given: "Exempt", more: list[str] | None) -> "Exempt":
-    from sealane_party.watch.options import SHIP_CLASSES, Exempt
+    from sealane.specs.fields import SHIP_CLASSES
+    from sealane_party.watch.options import Exempt
 
     words = [word.strip() for text in more or () for word in text.split(",")]
     classes = [word for word in words if word.lower() in SHIP_CLASSES]
@@ -89,11 +86,11 @@ def _replay(
 ) -> None:
     with progress("Reading the model and the traffic") as show:
         from sealane_party.intake.read import read_raw
-        from sealane_party.watch.finding import find_model
+        from sealane_party.normalcy.model import Model
         from sealane_party.watch.lookout import Lookout
         from sealane_party.watch.replay import replay_into, summary
 
-        lookout = Lookout(find_model(options.model, home, home), options.exempt)
+        lookout = Lookout(Model.find(options.model, home), options.exempt)
         fixes = read_raw(files, reading)
         show(f"Replaying {len(fixes):,} fixes")
         alerts, news = replay_into(options.alerts, lookout, fixes)

@@ -16,7 +16,7 @@ from sealane_party.federation import Federation
 from sealane_party.forecast import purposes
 from sealane_party.forecast.backtest import examples, score, scored_origins, write_backtest
 from sealane_party.forecast.forecaster import Forecaster
-from sealane_party.forecast.kept import Kept
+from sealane_party.forecast.kept import FILE, Kept
 from sealane_party.forecast.ownership import (
     Holdings,
     Owned,
@@ -44,7 +44,7 @@ def load(station: Station, spec: ForecastSpec) -> Data:
     if spec.model:
         if not re.fullmatch(r"[\w-]+", spec.model):
             raise SpecError("model must be the id of a finished forecast job")
-        kept = Kept.load(station.output.parent / spec.model)
+        kept = Kept.load(station.output.parent / spec.model / FILE)
         spec = spec.using(kept.spec)
     return Data(spec, read_holdings(station, spec), kept)
 

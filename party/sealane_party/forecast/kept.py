@@ -1,6 +1,5 @@
 """The trained model that stays at a station."""
 
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -9,15 +8,16 @@ import numpy as np
 
 from sealane.arrays import Bundle, Floats, Texts
 from sealane.errors import InputError
-from sealane.files import replacing
 from sealane.forecast.learner import prefixed, under
 from sealane.forecast.results import spec_in, written
 from sealane.specs.forecast import ForecastSpec
 from sealane_party.forecast.series import Series
 from sealane_party.forecast.windows import Habits, Windows
+from sealane_party.stored import read_arrays, write_arrays
 
-FORMAT = 1
 FILE = "model.npz"
+_FORMAT = "sealane forecast model 1"
+_PLAIN = ("names", "trained", "everyones", "scaler")
 
 
 @dataclass(frozen=True)
@@ -37,37 +37,29 @@ class Kept:
     """`weights` and `quantiles` under `joint` and `own`, and how much larger own errors were."""
 
     def save(self, folder: Path) -> None:
-        arrays = {key: getattr(self, key) for key in ("names", "trained", "everyones", "scaler")}
+        arrays = {key: getattr(self, key) for key in _PLAIN}
         arrays |= prefixed("habits", vars(self.habits)) | prefixed("models", self.models)
         arrays["spec"] = written(self.spec)
         arrays["steps"] = np.array([self.training.start, self.training.stop, self.untouched])
-        with replacing(folder / FILE) as scratch, scratch.open("wb") as file:
-            np.savez(file, format=FORMAT, **arrays)
+        write_arrays(folder / FILE, _FORMAT, arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        path = folder if folder.is_file() else folder / FILE
+    def load(cls, path: Path) -> Self:
         if not path.is_file():
             raise InputError(
                 "this station keeps no forecast model from that job; name one that it took part in",
                 private=str(path),
             )
-        try:
-            with np.load(path, allow_pickle=False) as file:
-                arrays = dict(file)
-            if arrays["format"] != FORMAT:
-                raise InputError("the model has an unknown format; train again", private=str(path))
-            start, stop, untouched = arrays["steps"].tolist()
-            return cls(
-                spec=spec_in(arrays),
-                habits=Habits(**under("habits", arrays)),
-                training=range(start, stop),
-                untouched=untouched,
-                models=under("models", arrays),
-                **{key: arrays[key] for key in ("names", "trained", "everyones", "scaler")},
-            )
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
-            raise InputError("this is not a whole forecast model", private=str(path)) from None
+        arrays = read_arrays(path, _FORMAT, "train it again")
+        start, stop, untouched = arrays["steps"].tolist()
+        return cls(
+            spec=spec_in(arrays),
+            habits=Habits(**under("habits", arrays)),
+            training=range(start, stop),
+            untouched=untouched,
+            models=under("models", arrays),
+            **{key: arrays[key] for key in _PLAIN},
+        )
 
     def unseen(self, steps: range, most: int) -> range:
         """The last of `steps` that the model never saw, to test it on."""

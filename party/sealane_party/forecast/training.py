@@ -179,10 +179,8 @@ class Trainer:
         # Phase 3: split learning, with the nodes frozen. Each gradient rides on the next request.
         gradient: Bundle = {}
         for number, (origins, encoding) in enumerate(zip(batches, encodings)):
-            context, batch = (
-                await self._context(number, rate, gradient),
-                self.windows.batch(origins),
-            )
+            context = await self._context(number, rate, gradient)
+            batch = self.windows.batch(origins)
             slope = await asyncio.to_thread(context_gradient, node, batch, encoding, context)
             gradient = {"context": on_wire(slope, self.spec)}
         # Phase 4: the trained graph network sends fresh contexts.

@@ -38,23 +38,28 @@ _TYPES = (
 
 def load_stored(folder: Path, selection: Selection, sink: Sink) -> Loaded:
     """Pass on the types of all ships, and the fixes of the days that the selection touches."""
-    import duckdb
-
     check_version(folder)
     since = selection.since.date().isoformat() if selection.since else "0"
     until = selection.until.date().isoformat() if selection.until else "9"
     loaded = Loaded(str(folder), "store")
-    with locked(folder, fcntl.LOCK_SH):
-        try:
-            if days := [p for p in files_in(folder, DAYS) if since <= p.parent.name <= until]:
-                loaded.ledger.read = sum(sink(f"SELECT {_FIXES} FROM {parquet(days)}").values())
-            if ships := files_in(folder, SHIPS):
-                sink(f"SELECT {_TYPES} FROM {parquet(ships)}")
-        except duckdb.Error as error:
-            if not is_damage(error):
-                raise
-            raise InputError("a file in the store is damaged", private=str(error)) from None
+    with locked(folder, fcntl.LOCK_SH), minding_damage():
+        if days := [p for p in files_in(folder, DAYS) if since <= p.parent.name <= until]:
+            loaded.ledger.read = sum(sink(f"SELECT {_FIXES} FROM {parquet(days)}").values())
+        if ships := files_in(folder, SHIPS):
+            sink(f"SELECT {_TYPES} FROM {parquet(ships)}")
     return loaded
+
+
+@contextmanager
+def minding_damage() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        if not is_damage(error):
+            raise
+        raise InputError("a file in the store is damaged", private=str(error)) from None
 
 
 def check_version(folder: Path) -> None:

@@ -4,7 +4,6 @@ import math
 import time
 from collections import deque
 from collections.abc import Hashable, Iterable
-from datetime import UTC
 from itertools import islice
 
 import numpy as np
@@ -50,8 +49,8 @@ class Arrivals:
     def __init__(self, reading: Reading, echoes: Echoes) -> None:
         self.ledger, self._echoes = Ledger(), echoes
         self.last_heard: float | None = None
-        zone = zone_named(reading.time_zone) if reading.time_zone else UTC
-        self._clock, self._decoder = Clock(reading.day_first, zone), Decoder(not reading.time_zone)
+        self._clock = Clock(reading.day_first, zone_named(reading.time_zone))
+        self._decoder = Decoder(infer_zone=not reading.time_zone)
         self._streams: dict[Hashable, Sentences] = {}
         self._counts = deque([(time.monotonic(), 0)], maxlen=1000)
 

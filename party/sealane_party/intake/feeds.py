@@ -11,8 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sealane.addresses import split_address
 from sealane.logs import warn
-from sealane_party.intake.options import Feed, host_and_port
+from sealane_party.intake.options import Feed
 
 MAX_PEERS = 64
 MAX_BACKLOG = 4 << 20
@@ -43,11 +44,11 @@ class Inlet:
             began = time.monotonic()
             try:
                 if feed.udp:
-                    await self._datagrams(*host_and_port(feed.udp))
+                    await self._datagrams(*split_address(feed.udp))
                 elif feed.listen:
-                    await self._listen(*host_and_port(feed.listen))
+                    await self._listen(*split_address(feed.listen))
                 elif feed.connect:
-                    await self._dial(*host_and_port(feed.connect))
+                    await self._dial(*split_address(feed.connect))
                 elif feed.file:
                     await self._follow(feed.file)
                 else:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC
 from pathlib import Path
 
 from sealane.errors import InputError
@@ -107,9 +106,7 @@ def load(
 
 
 def check_usable(files: Sequence[Loaded]) -> None:
-    total = Ledger()
-    for loaded in files:
-        total.add(loaded.ledger)
+    total = Ledger.total(loaded.ledger for loaded in files)
     names = ", ".join(loaded.name for loaded in files[:3])
     if not total.read:
         raise NoFixesError("the data has no rows", private=names)
@@ -132,8 +129,7 @@ def _load_log(
     sample = list(_beside_sentences(source.head()))
     everything = (text for block in _blocks(source) for text in set(_beside_sentences(block)))
     order = settle_day_first(source, sample, everything, reading.day_first)
-    zone = zone_named(reading.time_zone) if reading.time_zone else UTC
-    sentences = Sentences(Clock(order, zone), loaded.ledger)
+    sentences = Sentences(Clock(order, zone_named(reading.time_zone)), loaded.ledger)
     decoder = Decoder(infer_zone=not reading.time_zone)
     for block in _blocks(source):
         if messages := sentences.feed(block) if block else sentences.close():

@@ -1,8 +1,11 @@
 """Clean position reports in memory: what every job and command gets from the intake."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sealane.arrays import Floats, Ints, Texts
+import numpy as np
+
+from sealane.arrays import Flags, Floats, Ints, Texts
 from sealane.errors import InputError
 
 
@@ -33,3 +36,15 @@ class Fixes:
 
     def __len__(self) -> int:
         return len(self.time)
+
+
+def is_listed(ids: Texts, ships: Sequence[int | str]) -> Flags:
+    """Which ids a user's list names. Spaces round an id, and zeros before a number, don't count."""
+    if not ships:
+        return np.zeros(len(ids), bool)
+    return np.isin(_unpadded(ids), _unpadded(np.array(ships, np.str_)))
+
+
+def _unpadded(ids: Texts) -> Texts:
+    ids = np.strings.strip(ids)
+    return np.where(np.strings.isdigit(ids), np.strings.lstrip(ids, "0"), ids)

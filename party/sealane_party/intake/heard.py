@@ -16,7 +16,7 @@ from sealane.tables.engine import Database, fetch, row, session
 from sealane_party.intake.archive import LIMITS, load_stored
 from sealane_party.intake.classes import bits_of, class_of
 from sealane_party.intake.files import Loaded, check_usable, expand, load
-from sealane_party.intake.fixes import Fixes, NoFixesError
+from sealane_party.intake.fixes import Fixes, NoFixesError, is_listed
 from sealane_party.intake.options import Exclusions, Reading
 from sealane_party.intake.reports import SCHEMA
 
@@ -129,8 +129,7 @@ def _wanted(
     selection: Selection,
     exclusions: Exclusions,
 ) -> Array:
-    barred = [text for ship in exclusions.ships for text in _spellings(str(ship).strip())]
-    excluded = np.isin(ids, barred) | np.isin(classes, exclusions.ship_types)
+    excluded = is_listed(ids, exclusions.ships) | np.isin(classes, exclusions.ship_types)
     excluded |= ships["bits"] & bits_of(exclusions.ship_types) > 0
     typed = np.isin(classes, selection.ship_types or classes)
     untyped = "" if ships["bits"].any() else "; this station's data has no ship types"
@@ -149,10 +148,6 @@ def _wanted(
         if not wanted.any():
             raise NoFixesError(problem)
     return wanted
-
-
-def _spellings(ship: str) -> list[str]:
-    return [ship, ship.zfill(9), ship.lstrip("0")] if ship.isdigit() else [ship]
 
 
 def _inside(area: Area) -> str:

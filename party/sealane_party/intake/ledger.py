@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Self
 
 SAMPLES = 3
 
@@ -53,9 +54,13 @@ class Ledger:
         if len(samples := self.samples[reason]) < SAMPLES:
             samples[:] = sorted([*samples, *lines])[:SAMPLES]
 
-    def add(self, other: "Ledger") -> None:
-        self.read += other.read
-        self.dropped.update(other.dropped)
+    @classmethod
+    def total(cls, ledgers: Iterable[Self]) -> Self:
+        total = cls()
+        for ledger in ledgers:
+            total.read += ledger.read
+            total.dropped.update(ledger.dropped)
+        return total
 
     def by_label(self) -> dict[str, int]:
         return {

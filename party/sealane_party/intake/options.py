@@ -1,11 +1,13 @@
 """A station's say over its data: how to read it, and what to keep out of every job."""
 
-import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from sealane.addresses import split_address
+from sealane.errors import SpecError
 from sealane.specs.fields import AnyCase, Area, Duration, ShipClass, Strict
 
 Role = Annotated[
@@ -26,10 +28,9 @@ class Reading(Strict):
     @field_validator("time_zone")
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:
-        if name is not None:
-            from sealane.tables.times import zone_named
+        from sealane.tables.times import zone_named
 
-            zone_named(name)
+        zone_named(name)
         return name
 
 
@@ -41,17 +42,12 @@ class Exclusions(Strict):
     areas: tuple[Area, ...] = ()
 
 
-def host_and_port(address: str) -> tuple[str, int]:
-    """Read PORT, HOST:PORT or [IPV6]:PORT. A port alone is on loopback."""
-    found = re.fullmatch(r"(?:\[([^\]]+)\]:|([^:\s/]*):)?([0-9]{1,5})", address.strip())
-    if not found or not 0 < int(found[3]) < 65536:
-        raise ValueError("write a port such as 10110, or HOST:PORT")
-    return found[1] or found[2] or "127.0.0.1", int(found[3])
-
-
 def _address(value: object) -> str:
-    host, port = host_and_port(str(value))
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    with suppress(SpecError):
+        host, port = split_address(str(value), "127.0.0.1")
+        if port:
+            return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    raise ValueError("write a port such as 10110, or HOST:PORT")
 
 
 Address = Annotated[str, BeforeValidator(_address, json_schema_input_type=str | int)]

@@ -18,10 +18,9 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from sealane.arrays import Bundle
-from sealane.errors import InputError
 from sealane.files import replacing, write_file
 from sealane.specs.common import Selection
-from sealane.tables.engine import Database, is_damage, literal, row, session
+from sealane.tables.engine import Database, literal, row, session
 from sealane.tables.source import Source
 from sealane_party.intake.archive import (
     DAYS,
@@ -32,6 +31,7 @@ from sealane_party.intake.archive import (
     files_in,
     load_stored,
     locked,
+    minding_damage,
     parquet,
 )
 from sealane_party.intake.files import STORE_MARK, Loaded, check_usable, expand, load
@@ -203,8 +203,6 @@ class Store:
     @contextmanager
     def _staging(self) -> Iterator[tuple[Database, Path]]:
         """Scratch space on the store's disk. What a crashed writer left is cleared first."""
-        import duckdb
-
         scratch = self.folder / f".staging-{secrets.token_hex(8)}"
         for left in self.folder.glob(".staging-*"):
             with suppress(OSError), locked(left, fcntl.LOCK_EX | fcntl.LOCK_NB):
@@ -213,14 +211,9 @@ class Store:
         scratch.mkdir()
         with locked(scratch, fcntl.LOCK_EX):
             try:
-                with session(
-                    scratch / "spill", **LIMITS, preserve_insertion_order=False
-                ) as database:
+                settings = {**LIMITS, "preserve_insertion_order": False}
+                with minding_damage(), session(scratch / "spill", **settings) as database:
                     yield database, scratch
-            except duckdb.Error as error:
-                if not is_damage(error):
-                    raise
-                raise InputError("a file in the store is damaged", private=str(error)) from None
             finally:
                 shutil.rmtree(scratch)
 

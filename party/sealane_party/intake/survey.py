@@ -41,9 +41,7 @@ def survey(sources: Sequence[Path], reading: Reading) -> Survey:
         lines = np.sort(heard.columns["line"][dropped[kinds == kind]])
         first = lines[lines > 0][:SAMPLES].tolist()
         files[kind // 256].ledger.drop(Reason(kind % 256), first, len(lines))
-    total = Ledger()
-    for loaded in files:
-        total.add(loaded.ledger)
+    total = Ledger.total(loaded.ledger for loaded in files)
     fixes = heard.fixes(in_track_order(track, reason), track)
     return Survey(files, total, _samples(files), _with_absent_motion(fixes))
 

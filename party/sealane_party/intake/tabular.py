@@ -60,7 +60,7 @@ def _time(database: Database, sheet: Sheet, roles: Roles, reading: Reading) -> s
         order = settle_day_first(sheet.source, sample, dates, reading.day_first)
     # A station's zone is for its own logs, and must not shift a file that says it is in UTC.
     in_utc = publisher or re.search("utc|gmt", column.name, re.IGNORECASE)
-    zone = zone_named(reading.time_zone) if reading.time_zone and not in_utc else UTC
+    zone = UTC if in_utc else zone_named(reading.time_zone)
     return microseconds(database, column, sample, Clock(order, zone))
 
 

@@ -1,17 +1,15 @@
 """Choosing the model's layers and its cell size from the traffic."""
 
-from typing import get_args
-
 import numpy as np
 
 from sealane.arrays import Floats, Ints, Texts
 from sealane.geodesy import distance
-from sealane.specs.fields import ShipClass
+from sealane.specs.fields import SHIP_CLASSES
 from sealane.specs.normalcy import COARSEST, FINEST
 from sealane_party.normalcy import grid
 from sealane_party.normalcy.history import History
 
-CLASSES = np.setdiff1d(get_args(get_args(ShipClass)[0]), ["other", "unknown"])
+CLASSES = np.setdiff1d(SHIP_CLASSES, ["other", "unknown"])
 RESOLUTIONS = np.arange(COARSEST, FINEST + 1)
 _ENOUGH_DAYS = 300
 """The ship-days that a class needs for a layer of its own."""

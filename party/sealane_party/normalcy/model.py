@@ -9,8 +9,8 @@ from typing import Self
 from sealane.arrays import Floats
 from sealane_party.normalcy.counts import Counts
 from sealane_party.normalcy.reception import Reception
-from sealane_party.normalcy.stored import read_arrays, write_arrays
 from sealane_party.normalcy.usual import Usual
+from sealane_party.stored import find_kept, read_arrays, write_arrays
 
 MODEL_FILE = "normalcy.npz"
 _FORMAT = "sealane normalcy model 1"
@@ -41,6 +41,11 @@ class Model:
             **{f"reception_{name}": value for name, value in asdict(self.reception).items()},
         }
         write_arrays(folder / MODEL_FILE, _FORMAT, arrays, compress=True)
+
+    @classmethod
+    def find(cls, name: str, home: Path) -> Self:
+        """`name` is a path from `home`, or else how one of the station's job ids begins."""
+        return cls.load(find_kept(name, MODEL_FILE, "normalcy", home, home))
 
     @classmethod
     def load(cls, path: Path) -> Self:

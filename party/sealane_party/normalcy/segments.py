@@ -9,7 +9,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from sealane.arrays import Flags, Floats, Ints
-from sealane.geodesy import EARTH_RADIUS, wrap
+from sealane.geodesy import EARTH_RADIUS, in_space, length, wrap
 from sealane_party.normalcy.grid import count_distinct
 from sealane_party.normalcy.history import History
 
@@ -27,7 +27,7 @@ def ordinary_legs(history: History, cell: float) -> Flags:
     joined = np.append(~history.breaks()[1:], False)[: len(history)]
     if not joined.any():
         return joined
-    points = _in_space(history.lat, history.lon)
+    points = in_space(history.lat, history.lon)
     keys = np.flatnonzero(
         key_points(history, _TOLERANCE * cell) | _milestones(points, history, cell)
     )
@@ -58,19 +58,18 @@ def key_points(history: History, tolerance: float) -> Flags:
 
 def segment_distance(first: Floats, second: Floats) -> Floats:
     """The TRACLUS distance, across plus along plus angle, between rows of (start, end) points."""
-    swap = (_length(first[:, 1] - first[:, 0]) < _length(second[:, 1] - second[:, 0]))[
-        :, None, None
-    ]
-    longer, shorter = np.where(swap, second, first), np.where(swap, first, second)
+    swap = length(first[:, 1] - first[:, 0]) < length(second[:, 1] - second[:, 0])
+    longer = np.where(swap[:, None, None], second, first)
+    shorter = np.where(swap[:, None, None], first, second)
     axis, ends = longer[:, 1] - longer[:, 0], shorter - longer[:, :1]
-    length = _length(axis)
-    along = np.einsum("ned,nd->ne", ends, axis) / np.maximum(length, 1e-9)[:, None]
-    a, b = np.sqrt(np.maximum(_length(ends) ** 2 - along**2, 0)).T
+    span = length(axis)
+    along = np.einsum("ned,nd->ne", ends, axis) / np.maximum(span, 1e-9)[:, None]
+    a, b = np.sqrt(np.maximum(length(ends) ** 2 - along**2, 0)).T
     across = (a**2 + b**2) / np.maximum(a + b, 1e-9)
-    overhang = np.minimum(np.abs(along), np.abs(along - length[:, None])).min(axis=1)
+    overhang = np.minimum(np.abs(along), np.abs(along - span[:, None])).min(axis=1)
     # Past a right angle the whole length counts, or opposite lanes would merge.
     forward = np.maximum(along[:, 1] - along[:, 0], 0)
-    angle = np.sqrt(np.maximum(_length(ends[:, 1] - ends[:, 0]) ** 2 - forward**2, 0))
+    angle = np.sqrt(np.maximum(length(ends[:, 1] - ends[:, 0]) ** 2 - forward**2, 0))
     return np.asarray(across + overhang + angle)
 
 
@@ -115,16 +114,6 @@ def _neighbours(segments: Floats, rows: Ints, radius: float) -> tuple[Ints, Ints
 def _milestones(points: Floats, history: History, cell: float) -> Flags:
     """A fix every few cells. Long segments match only those that happen to end where they do."""
     breaks = history.breaks()
-    sailed = np.cumsum(np.rint(_length(np.diff(points, axis=0, prepend=points[:1]))) * ~breaks)
+    sailed = np.cumsum(np.rint(length(np.diff(points, axis=0, prepend=points[:1]))) * ~breaks)
     sailed -= sailed[breaks][np.cumsum(breaks) - 1]
     return np.asarray(np.diff(sailed // (_LONGEST * cell), prepend=0) > 0)
-
-
-def _in_space(lat: Floats, lon: Floats) -> Floats:
-    a, b = np.radians(lat), np.radians(lon)
-    unit = np.column_stack([np.cos(a) * np.cos(b), np.cos(a) * np.sin(b), np.sin(a)])
-    return np.asarray(EARTH_RADIUS * unit)
-
-
-def _length(vectors: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("...d,...d->...", vectors, vectors)))

@@ -141,7 +141,5 @@ def _busiest_nearby(smooth: Counts, resolution: int) -> tuple[Ints, Floats]:
         # The rim of the busiest lane is no odd place, so expect no more than the median ship meets.
         own = ships[layers == layer]
         typical = np.quantile(own, 0.5, weights=own, method="inverted_cdf")
-        nearby[grid.layers_of(keys) == layer] = nearby[grid.layers_of(keys) == layer].clip(
-            max=typical
-        )
+        np.minimum(nearby, typical, out=nearby, where=grid.layers_of(keys) == layer)
     return keys, nearby

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sealane.arrays import Flags, Floats
+from sealane.geodesy import length
 from sealane_party.repair.history import REACH, STILL, History, Stretches
 from sealane_party.repair.kriging import krige, wander
 from sealane_party.repair.pace import slowed
-from sealane_party.repair.tracks import Tracks, length, read_off
+from sealane_party.repair.tracks import Tracks, read_off
 
 SHORTEST = 200.0
 """Metres below which a run has no shape to look up."""

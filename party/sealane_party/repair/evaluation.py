@@ -7,11 +7,11 @@ import numpy as np
 
 from sealane.arrays import Floats, Ints
 from sealane.errors import InputError
-from sealane.geodesy import KNOT
+from sealane.geodesy import KNOT, length
 from sealane_party.repair.gaps import Method
 from sealane_party.repair.mend import Repaired, Settings, mend
 from sealane_party.repair.sources import Sources
-from sealane_party.repair.tracks import Tracks, length
+from sealane_party.repair.tracks import Tracks
 
 MOST_GAPS = 500
 UNDER_WAY = 2 * KNOT

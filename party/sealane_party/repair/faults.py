@@ -6,7 +6,8 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from sealane.arrays import Flags, Floats, Ints
-from sealane_party.repair.tracks import Tracks, length
+from sealane.geodesy import length
+from sealane_party.repair.tracks import Tracks
 
 LEAST_SPIKE = 100.0
 NOISY = 30.0

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sealane.arrays import Floats, Ints
+from sealane.geodesy import length
 from sealane_party.repair.channel import SHORTEST, bridge, find_channel
 from sealane_party.repair.history import History
 from sealane_party.repair.pace import allowed_share, speed_limits
-from sealane_party.repair.tracks import Tracks, length, read_off
+from sealane_party.repair.tracks import Tracks, read_off
 
 LONG = 300.0
 """Seconds from which a gap is worth looking up in the history. Half of it, for a turning ship."""

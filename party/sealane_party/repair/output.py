@@ -8,13 +8,13 @@ import numpy as np
 from sealane.arrays import Array
 from sealane.errors import SpecError
 from sealane.files import replacing
+from sealane.geodesy import on_earth
 from sealane.reports.geojson import write_geojson
 from sealane.tables import write_csv
 from sealane.tables.engine import connect, literal
 from sealane_party.intake.fixes import Fixes
 from sealane_party.repair.gaps import Method
 from sealane_party.repair.mend import Reason, Repaired
-from sealane_party.repair.tracks import on_earth
 
 VERSION = 1
 MAX_FEATURES = 2_000_000

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sealane.arrays import Floats, Ints
-from sealane.geodesy import KNOT
+from sealane.geodesy import KNOT, length
 from sealane_party.intake.tracks import TOP_SPEED
-from sealane_party.repair.tracks import Tracks, length
+from sealane_party.repair.tracks import Tracks
 
 MARGIN = 1.25
 LEAST_LIMIT = 10 * KNOT

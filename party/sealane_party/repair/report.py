@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sealane.arrays import Floats, Ints
+from sealane.geodesy import length, on_earth
 from sealane.reports.maps import Line, Map
 from sealane.reports.page import Block, Report, Section, Table
 from sealane.reports.style import ACCENT, ALARM, GREY, INK, PALETTE, counted, duration, moment
@@ -14,7 +15,6 @@ from sealane_party.repair.evaluation import Evaluation
 from sealane_party.repair.gaps import Method
 from sealane_party.repair.mend import Reason, Repaired, Settings
 from sealane_party.repair.sources import Sources
-from sealane_party.repair.tracks import length, on_earth
 
 KINDS = {
     "Filled from alike tracks": PALETTE[2],

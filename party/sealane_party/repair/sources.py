@@ -8,11 +8,12 @@ import numpy as np
 
 from sealane.arrays import Flags, Texts
 from sealane.errors import InputError
+from sealane.geodesy import in_space
 from sealane.specs.common import Selection
 from sealane_party.intake.fixes import Fixes
 from sealane_party.intake.options import Reading
 from sealane_party.intake.read import read_fixes, read_flagged
-from sealane_party.repair.tracks import Tracks, in_space
+from sealane_party.repair.tracks import Tracks
 
 
 @dataclass(frozen=True)

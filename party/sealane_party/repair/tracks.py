@@ -8,24 +8,7 @@ import numpy as np
 from numba import njit
 
 from sealane.arrays import Array, Flags, Floats, Ints
-from sealane.geodesy import EARTH_RADIUS
-
-
-def in_space(lat: Floats, lon: Floats) -> Floats:
-    """Metres from the Earth's centre, along three axes."""
-    a, b = np.radians(lat, dtype=float), np.radians(lon, dtype=float)
-    ring = EARTH_RADIUS * np.cos(a)
-    return np.stack([ring * np.cos(b), ring * np.sin(b), EARTH_RADIUS * np.sin(a)], axis=-1)
-
-
-def on_earth(points: Floats) -> tuple[Floats, Floats]:
-    """The latitude and longitude over or under each point."""
-    x, y, z = points.T
-    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
-
-
-def length(vectors: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)))
+from sealane.geodesy import length
 
 
 @dataclass(frozen=True)

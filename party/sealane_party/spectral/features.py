@@ -10,6 +10,7 @@ from sealane.errors import InputError, RefusedError
 from sealane.specs.spectral import SpectralSpec
 from sealane.tables import Table, read_table
 from sealane_party.intake.columns import column_roles
+from sealane_party.intake.fixes import is_listed
 from sealane_party.station import Station
 
 
@@ -22,7 +23,7 @@ class Features:
 
 def read_features(station: Station, spec: SpectralSpec) -> Features:
     """Read files, and the files in folders, as one centred table without the excluded ships."""
-    sources, barred = station.sources, station.exclusions.ships
+    sources = station.sources
     files = [file for source in sources for file in _files(source)]
     if not files:
         raise InputError("the station has no table", private=", ".join(map(str, sources)))
@@ -37,7 +38,7 @@ def read_features(station: Station, spec: SpectralSpec) -> Features:
     names = _feature_names(tables[0], spec)
     ids = np.concatenate([_ids(table, spec.id_column) for table in tables])
     values = np.concatenate([table.matrix(names) for table in tables])
-    allowed = ~np.isin(_unpadded(ids), _unpadded(np.array(barred, np.str_)))
+    allowed = ~is_listed(ids, station.exclusions.ships)
     if not allowed.any():
         raise InputError("the station's policy excludes every row of its table")
     ids, values = ids[allowed], values[allowed]
@@ -46,11 +47,6 @@ def read_features(station: Station, spec: SpectralSpec) -> Features:
         problem = "two different rows of a table have the same id; keep one row for each"
         raise InputError(problem, private=f"id {ids[place[clashes.argmax()]]}")
     return Features(ids, _centred(values[first], spec.standardise))
-
-
-def _unpadded(ids: Texts) -> Texts:
-    ids = np.strings.strip(ids)
-    return np.where(np.strings.isdigit(ids), np.strings.lstrip(ids, "0"), ids)
 
 
 def _files(source: Path) -> list[Path]:

@@ -15,9 +15,9 @@ import numpy as np
 from sealane import logs
 from sealane_party.intake.fixes import Fixes
 from sealane_party.intake.live import Live
+from sealane_party.normalcy.model import Model
 from sealane_party.watch import saved
 from sealane_party.watch.alerts import Alert, Journal
-from sealane_party.watch.finding import find_model
 from sealane_party.watch.lookout import Lookout
 from sealane_party.watch.options import Watching
 
@@ -38,7 +38,7 @@ class Watch:
     def __init__(
         self, options: Watching, home: Path, tell: Callable[[Alert], object] = log_alert
     ) -> None:
-        self._lookout = Lookout(find_model(options.model, home, home), options.exempt)
+        self._lookout = Lookout(Model.find(options.model, home), options.exempt)
         self._lookout.warm_up()
         path = home / options.alerts.expanduser()
         state = saved.load(path)

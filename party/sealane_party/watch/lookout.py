@@ -10,7 +10,7 @@ import numpy as np
 
 from sealane.arrays import Array, Flags, Floats, Ints
 from sealane.geodesy import distance
-from sealane_party.intake.fixes import Fixes
+from sealane_party.intake.fixes import Fixes, is_listed
 from sealane_party.normalcy import evidence, grid
 from sealane_party.normalcy.history import AWAY
 from sealane_party.normalcy.layout import layers_for
@@ -51,9 +51,7 @@ class Lookout:
         """Unknown water that has been pointed out."""
         self.tally: Counter[str] = Counter()
         """How many fixes were `judged`, and how many of those were in `unknown` water."""
-        names = [str(ship).strip() for ship in exempt.ships]
-        self._exempt_ids = [*names, *(name.zfill(9) for name in names if name.isdecimal())]
-        self._exempt_classes = list(exempt.ship_types)
+        self._exempt = exempt
 
     def warm_up(self) -> None:
         """Compile the loops and build the model's tables now, so that no alert waits for it."""
@@ -86,7 +84,7 @@ class Lookout:
         ships, ship = np.unique(fixes.ship[rows], return_inverse=True)
         ids, classes = fixes.ids[ships], fixes.classes[ships]
         slots, layers = self.roster.enrol(ids), layers_for(classes, self.model.usual.classes)
-        exempt = np.isin(ids, self._exempt_ids) | np.isin(classes, self._exempt_classes)
+        exempt = is_listed(ids, self._exempt.ships) | np.isin(classes, self._exempt.ship_types)
         self.roster.notes["exempt"][slots] = exempt
         where = fixes.time[rows], fixes.lat[rows], fixes.lon[rows]
         steps = follow(self.roster.plots, slots[ship], *where, fixes.sog[rows], fixes.cog[rows])

@@ -1,13 +1,10 @@
 """The `watch:` part of station.yaml."""
 
 from pathlib import Path
-from typing import get_args
 
 from pydantic import Field
 
 from sealane.specs.fields import ShipClass, Strict
-
-SHIP_CLASSES: tuple[str, ...] = get_args(get_args(ShipClass)[0])
 
 
 class Exempt(Strict):

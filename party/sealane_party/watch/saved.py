@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sealane.arrays import Bundle
-from sealane_party.normalcy.stored import read_arrays, write_arrays
+from sealane_party.stored import read_arrays, write_arrays
 from sealane_party.watch.alerts import Alert
 from sealane_party.watch.lookout import Lookout
 from sealane_party.watch.roster import Roster

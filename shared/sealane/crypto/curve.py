@@ -4,7 +4,6 @@ No station holds the whole key, so none can work out the tag of an id that it di
 rests on the decisional Diffie-Hellman assumption, with SHA-256 as a random oracle.
 """
 
-import logging
 import secrets
 from collections.abc import Callable
 from hashlib import sha256
@@ -12,11 +11,10 @@ from hashlib import sha256
 import gmpy2
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 
+from sealane import logs
 from sealane.arrays import Octets, Texts, octets
 from sealane.crypto.numbers import checked_rows, joined, split
 from sealane.errors import ProtocolError
-
-log = logging.getLogger(__name__)
 
 POINT_BYTES = 32
 
@@ -103,7 +101,7 @@ def fastest_multiply() -> Callable[[Octets, int], Octets]:
     try:
         if ladder.multiply(*trial).tobytes() == openssl_multiply(*trial).tobytes():
             return ladder.multiply
-        log.warning("X25519 on AVX2 failed its self-test, so OpenSSL is used instead")
+        logs.warn("X25519 on AVX2 failed its self-test, so OpenSSL is used instead")
     except (OSError, RuntimeError) as error:
-        log.warning("X25519 on AVX2 cannot be compiled, so OpenSSL is used: %s", error)
+        logs.warn("X25519 on AVX2 cannot be compiled, so OpenSSL is used", reason=error)
     return openssl_multiply

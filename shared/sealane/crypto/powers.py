@@ -1,6 +1,5 @@
 """Batches of powers modulo the square of a prime, which is all the heavy work in Paillier."""
 
-import logging
 import secrets
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,9 +8,8 @@ from typing import Protocol
 
 import gmpy2
 
+from sealane import logs
 from sealane.crypto.numbers import Big
-
-log = logging.getLogger(__name__)
 
 _WORTH_A_TABLE = 48
 """Filling the generator's table takes as long as this many of its powers without one."""
@@ -74,7 +72,7 @@ def fastest_powers(prime: Big, generator: Big, bits: int) -> Powers:
         vector = VectorPowers(unit, prime, generator, bits)
         if (vector.of_generator(exponents), vector.of_each(bases, exponents[0])) == expected:
             return vector
-        log.warning("%s arithmetic failed its self-test, so GMP is used instead", unit.feature)
+        logs.warn("vector arithmetic failed its self-test, so GMP is used", unit=unit.feature)
     except (OSError, RuntimeError) as error:
-        log.warning("%s arithmetic cannot be compiled, so GMP is used: %s", unit.feature, error)
+        logs.warn("vector arithmetic cannot be compiled, so GMP is used", reason=error)
     return plain

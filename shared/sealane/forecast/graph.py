@@ -7,6 +7,7 @@ import numpy as np
 
 from sealane.arrays import Bundle, Floats, Ints, Texts
 from sealane.errors import SpecError
+from sealane.geodesy import in_space
 from sealane.specs.forecast import ForecastSpec
 
 
@@ -67,8 +68,7 @@ def _near(lat: Floats, lon: Floats, neighbours: int) -> Floats:
     """A Gaussian of distance, as wide as a zone's neighbourhood usually is."""
     from scipy.spatial.distance import cdist
 
-    north, east = np.radians(lat), np.radians(lon)
-    points = np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    points = in_space(lat, lon, 1)
     squares = np.nan_to_num(cdist(points, points, "sqeuclidean"), copy=False).astype(np.float32)
     last = min(neighbours, len(lat) - 1)
     reach = float(np.median(np.partition(squares, last, axis=1)[:, last])) or 1.0

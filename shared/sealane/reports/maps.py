@@ -247,7 +247,6 @@ def _draw_arrowheads(plot: Any, view: View, lines: dict[str, Any]) -> Any:
         heads["y"] += tips.imag.tolist()
         heads["angle"] += (np.angle(tips - tails) - np.pi / 2).tolist()
         heads["fill_color"] += [str(paint)] * len(marks)
-        heads["size"] += [(8 + 1.6 * float(width)) * min(1, 0.7 + 2 * along[-1] / view.size)] * len(
-            marks
-        )
+        size = (8 + 1.6 * float(width)) * min(1, 0.7 + 2 * along[-1] / view.size)
+        heads["size"] += [size] * len(marks)
     return add_glyph(plot, models.Scatter, heads, marker="triangle_pin", line_color=None)

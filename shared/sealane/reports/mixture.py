@@ -117,12 +117,10 @@ def _table(spec: MixtureSpec, model: Bundle) -> Table:
         row += [f"{latitude(lat, 3)} {longitude(lon, 3)}", along, across]
         for index in map(spec.features.index, others):
             middle, spread = mean[index], np.sqrt(covariance[index, index])
-            in_time = spec.features[index] == "time"
-            row += (
-                [f"{moment(middle)} ± {duration(spread)}"]
-                if in_time
-                else [f"{middle:.1f} ± {spread:.1f}"]
-            )
+            if spec.features[index] == "time":
+                row.append(f"{moment(middle)} ± {duration(spread)}")
+            else:
+                row.append(f"{middle:.1f} ± {spread:.1f}")
         rows.append(row)
     headings = ["Component", "Share (%)", "Centre", "Along (km)", "Across (km)"]
     headings += ["Time" if name == "time" else "Speed (kn)" for name in others]

@@ -10,7 +10,7 @@ from sealane.arrays import Array, Bundle, Flags, Floats
 from sealane.reports.geojson import polygon, write_geojson
 from sealane.reports.maps import Map, Scale
 from sealane.reports.page import Block, Report, Section, Table
-from sealane.reports.style import ACCENT, counted, shown
+from sealane.reports.style import ACCENT, colour, counted, shown
 from sealane.result import Result
 from sealane.specs.normalcy import NormalcySpec
 
@@ -106,22 +106,19 @@ def _maps(everyone: _Cells) -> list[Section]:
 def _flow(cells: _Cells) -> Block:
     """Arrows in the busiest cell of each patch. `cells` come busiest first."""
     cells = cells[np.isfinite(cells.course)]
-    shown_cells = cells
-    for resolution in reversed(
-        range(h3.get_resolution(int(cells.index[0])) if len(cells.index) else 0)
-    ):
-        if len(shown_cells.index) <= 4 * _MOST_ARROWS:
-            break
-        patches = [h3.cell_to_parent(cell, resolution) for cell in cells.index.tolist()]
-        shown_cells = cells[np.sort(np.unique(patches, return_index=True)[1])]
-    cells, chart = shown_cells[np.arange(len(shown_cells.index))[:_MOST_ARROWS]], Map()
+    rows, chart = np.arange(len(cells.index)), Map()
+    patches = cells.index.tolist()
+    while len(rows) > 4 * _MOST_ARROWS:
+        patches = list(map(h3.cell_to_parent, patches))
+        rows = np.sort(np.unique(patches, return_index=True)[1])
+    cells = cells[rows[:_MOST_ARROWS]]
     lat, lon = np.array([h3.cell_to_latlng(cell) for cell in cells.index.tolist()]).reshape(-1, 2).T
     one_way = cells.agreement >= _ONE_WAY
     chart.points(
         lat,
         lon,
         course=cells.course,
-        colour=np.where(one_way, ACCENT, "#e8710a"),
+        colour=np.where(one_way, ACCENT, colour(1)),
         size=6 + 10 * np.sqrt(cells.ship_days / cells.ship_days.max(initial=1)),
         legend=np.where(one_way, "One way", "Two ways, or mixed"),
         hover={"Course": cells.course.round(), "Ship-days": cells.ship_days.round()},

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sealane.arrays import Floats
-from sealane.geodesy import wrap
+from sealane.geodesy import in_space, on_earth, wrap
 
 RADIUS = 6_378_137.0
 _MERCATOR_LIMIT = 85.0
@@ -47,7 +47,7 @@ class MapProjection:
         if self.mercator:
             north = np.radians(np.clip(lat, -_MERCATOR_LIMIT, _MERCATOR_LIMIT))
             return self.radius * np.radians(lon), self.radius * np.arcsinh(np.tan(north))
-        east, north, up = self._axes() @ _unit_vectors(lat, lon)
+        east, north, up = self._axes() @ in_space(lat, lon, 1).T
         stretch = 2 * RADIUS / np.maximum(1 + up, 1e-3)
         return east * stretch, north * stretch
 
@@ -59,7 +59,7 @@ class MapProjection:
             return Box(max(west, self.lon - 360), south, min(east, self.lon + 360), north)
         east, north = (grid.ravel() / (2 * RADIUS) for grid in _grid(x, y))
         square = east**2 + north**2
-        lat, lon = _degrees(self._axes().T @ np.array([2 * east, 2 * north, 1 - square]))
+        lat, lon = on_earth(np.column_stack([2 * east, 2 * north, 1 - square]) @ self._axes())
         pole_x, pole_y = self.forward(np.array([-90.0, 90.0]), np.zeros(2))
         poles = (x[0] <= pole_x) & (pole_x <= x[1]) & (y[0] <= pole_y) & (pole_y <= y[1])
         if poles.any():
@@ -67,8 +67,7 @@ class MapProjection:
         return Box(self.near(lon).min(), lat.min(), self.near(lon).max(), lat.max())
 
     def _axes(self) -> Floats:
-        lat = np.array([0, self.lat + 90, self.lat])
-        return _unit_vectors(lat, np.array([self.lon + 90, self.lon, self.lon])).T
+        return in_space([0, self.lat + 90, self.lat], [self.lon + 90, self.lon, self.lon], 1)
 
 
 def fit_projection(lat: Floats, lon: Floats) -> MapProjection:
@@ -78,12 +77,12 @@ def fit_projection(lat: Floats, lon: Floats) -> MapProjection:
     stretch = 1 / np.cos(np.radians(np.minimum(np.abs(lat), 89.9)))
     if stretch.max() < 1.15 * stretch.min() and np.abs(lat).max() < 80 and width < 60:
         return MapProjection(*middle, mercator=True)
-    points = _unit_vectors(lat, lon)
+    points = in_space(lat, lon, 1).T
     centre = (points.min(axis=1) + points.max(axis=1)) / 2
     nearness = (centre @ points).min() / max(float(np.linalg.norm(centre)), 1e-9)
     if nearness < np.cos(np.radians(70)):
         return MapProjection(0, middle[1], mercator=True, has_scale=False)
-    centre_lat, centre_lon = _degrees(centre)
+    centre_lat, centre_lon = on_earth(centre)
     return MapProjection(float(centre_lat), float(centre_lon), False, bool(nearness > 0.7))
 
 
@@ -96,13 +95,3 @@ def _narrowest_span(lon: Floats) -> tuple[float, float]:
 
 def _grid(x: Floats, y: Floats) -> tuple[Floats, ...]:
     return tuple(np.meshgrid(np.linspace(x[0], x[1], 41), np.linspace(y[0], y[1], 41)))
-
-
-def _unit_vectors(lat: Floats, lon: Floats) -> Floats:
-    north, east = np.radians(lat), np.radians(lon)
-    return np.array([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
-
-
-def _degrees(vectors: Floats) -> tuple[Floats, Floats]:
-    x, y, z = vectors
-    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))

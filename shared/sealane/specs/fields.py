@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -86,6 +86,7 @@ ShipClass = Annotated[
     ],
     AnyCase,
 ]
+SHIP_CLASSES: tuple[str, ...] = get_args(get_args(ShipClass)[0])
 
 
 class Area(Strict):

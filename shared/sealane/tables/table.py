@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -88,14 +87,8 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The header's spelling of the first of these names that it has."""
-        for name in names:
-            if (
-                found := name
-                if name in self._columns
-                else self._by_plain_name.get(plain_name(name))
-            ):
-                return found
-        return None
+        spelt = (n if n in self._columns else self._by_plain_name.get(plain_name(n)) for n in names)
+        return next(filter(None, spelt), None)
 
     def column(self, *names: str) -> str:
         """Like `find`, but a missing column is an error."""
@@ -153,7 +146,7 @@ class Table:
         sample = [text for (text,) in database.execute(head).fetchall()]
         dates = dates_in(database, "cells", column)
         order = settle_day_first(self._sheet.source, sample, dates, day_first)
-        clock = Clock(order, zone_named(time_zone) if time_zone else UTC)
+        clock = Clock(order, zone_named(time_zone))
         value = microseconds(database, column, sample, clock)
         query = (
             f"SELECT if({in_range('t')}, t / 1e6, NULL) AS x FROM (SELECT {value} AS t FROM cells)"

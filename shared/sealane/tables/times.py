@@ -35,8 +35,10 @@ _COMPACT = re.compile(
 DAY_AND_MONTH = r"^\s*(\d\d?)[-/. ]+(\d\d?)[-/., ]+\d{2,4}(?:[^\d]|$)"
 
 
-def zone_named(name: str) -> tzinfo:
+def zone_named(name: str | None) -> tzinfo:
     """A zone such as Europe/Paris, or a fixed offset such as +08:00. Raises ValueError."""
+    if name is None:
+        return UTC
     name = name.strip()
     if name and (fixed := re.fullmatch(_OFFSET, name, re.IGNORECASE)):
         return _offset(fixed)

@@ -1,4 +1,4 @@
-"""Named arrays in a versioned NumPy archive, which can hold no code."""
+"""What a station keeps between runs: versioned NumPy archives, which can hold no code."""
 
 import io
 import zipfile
@@ -34,3 +34,23 @@ def read_arrays(path: Path, form: str, fix: str) -> Bundle:
         problem = f"is in the format '{found[:60]}'" if found else "is damaged or of another kind"
         raise InputError(f"{path.name} {problem}, and this version reads '{form}'; {fix}")
     return arrays
+
+
+def find_kept(name: str, file: str, kind: str, home: Path, start: Path) -> Path:
+    """The `file` that a job of `kind` left, by a path from `start` or the start of the job's id."""
+    path = start / Path(name).expanduser()
+    for found in (path, path / file):
+        if found.is_file():
+            return found
+    if stations := sorted(path.glob(f"parties/*/{file}")):
+        example = Path(name, stations[0].parent.relative_to(path))
+        raise InputError(f"each station has its own model; name one, such as {example}")
+    kept = sorted((home / "results").glob(f"*/{file}"))
+    jobs = [model for model in kept if model.parent.name.startswith(name)]
+    if len(jobs) == 1:
+        return jobs[0]
+    listed = ", ".join(model.parent.name for model in (jobs or kept)[-5:])
+    if jobs:
+        raise InputError(f"several {kind} jobs begin with {name}; choose from {listed}")
+    fix = f"this station has {listed}" if kept else f"run a {kind} job first"
+    raise InputError(f"{name} is neither a folder with {file} nor a {kind} job's id; {fix}")
