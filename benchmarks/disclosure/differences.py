@@ -34,8 +34,22 @@ class Scene:
         return max(self.shards)
 
     def run(self, **keys):
-        keys |= {key: moment(keys[key]) for key in ("since", "until") if key in keys}
-        return run_plain(parse_spec(keys), self.shards, self.out, record=True)
+        return run_plain(spec_of(**keys), self.shards, self.out, record=True)
+
+    def together(self, count):
+        """The same scene, with each `count` passages taken as one."""
+        groups = [self.passages[at : at + count] for at in range(0, len(self.passages), count)]
+        joined = [{key: np.concatenate([p[key] for p in g]) for key in g[0]} for g in groups]
+        return Scene(self.shards, joined, self.out)
+
+    @property
+    def untils(self):
+        """Before the first passage, and after each."""
+        return [self.passages[0]["time"][0], *(p["time"][-1] + 1 for p in self.passages)]
+
+
+def spec_of(**keys):
+    return parse_spec(keys | {key: moment(keys[key]) for key in ("since", "until") if key in keys})
 
 
 def moment(seconds):
@@ -44,9 +58,8 @@ def moment(seconds):
 
 def normalcy_views(scene):
     """Before and after each passage, the (keys, counts) that the station and the analyst hold."""
-    untils = [scene.passages[0]["time"][0], *(p["time"][-1] + 1 for p in scene.passages)]
     views, keys = [], {}
-    for until in untils:
+    for until in scene.untils:
         result, meeting = scene.run(until=until, kind="normalcy", **keys)
         release = result.releases[min(scene.shards)]
         keys = {"resolution": int(release["resolution"])}

@@ -26,8 +26,9 @@ _READERS = {
 }
 _SIMILAR_ALLOWED = "This station's policy allows such jobs."
 _SIMILAR_REFUSED = (
-    "This station refuses a job whose fixes differ from an earlier one's in fewer than min_vessels "
-    "ships, but three jobs together can get round that. Ask why a job resembles earlier ones."
+    "This station refuses a job when it finds that subtracting earlier jobs of its kind would "
+    "leave fewer than min_vessels ships. That many together can still show one of them, so ask why "
+    "a job is narrow or resembles earlier ones."
 )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import lanes
-from benchmarks.disclosure import differences, mixture, routes
+from benchmarks.disclosure import differences, guarded, mixture, routes
 from tests.forecast import made
 from tests.routes.sea import Sea, sail
 
@@ -48,6 +48,26 @@ def test_subtracting_jobs_shows_the_ship_that_they_differ_by(tmp_path):
     assert errors["place"][0] < 1500 and errors["speed"][0] < 1 and errors["speed"][1] > 5
     [[*subtracted, one_job]] = differences.mixture_errors(scene, scene.passages)
     assert max(subtracted) < 1 and one_job > 5000
+
+
+def test_the_default_policy_refuses_a_subtraction_that_leaves_one_ship(tmp_path):
+    path = lanes.write(tmp_path / "a.csv", lanes.traffic(40))
+    two, three = guarded.attempts(path, lanes.START, lanes.START + 30_000, 1, kind="mixture")
+    assert two.tolist() == three.tolist() == [[False, 1]]
+
+
+def test_differences_that_pass_still_show_ships_that_lie_still():
+    """Each lies 3 km from the next, and one reports twenty times as often as the others."""
+    rng, moored = np.random.default_rng(0), []
+    for ship, share in enumerate([1] + [0.05] * 7):
+        rows = lanes.voyage(512_100_000 + ship, lanes.START + ship, 3000 * ship, 0, [(9000, 0, 0)])
+        rows[:, 3] -= 10
+        moored.append(rows[rng.random(len(rows)) < share])
+    fixes = lanes.as_fixes(*moored)
+    share, from_mean, _ = np.median(guarded.five_ships(fixes, 10, boxed=False), axis=0)
+    assert share > 0.6 and 1000 < from_mean < 6000
+    [errors] = guarded.chains(fixes, 1)
+    assert len(errors) == 8 and errors.max() < 1
 
 
 def test_one_mixture_job_gives_away_no_fix_and_no_withheld_berth(tmp_path):

@@ -7,8 +7,10 @@ SPREAD = Purpose(
     "mixture.spread",
     Via.SUM,
     "The number of this station's selected fixes, and the mean and variance of each feature. "
-    "A station with fewer than min_vessels ships adds zeros. These are exact: on real traffic, "
-    "subtracting jobs that differed by one fix gave its position to within a metre.",
+    "A station with fewer than min_vessels ships adds zeros. These are exact, so a job or a "
+    "difference of jobs with few ships gives their mean place. On real traffic, that placed a ship "
+    "with nine tenths of five ships' fixes to about 40 m. Whoever knows the other ships' fixes "
+    "gets the last one's mean place exactly.",
 )
 MOMENTS = Purpose(
     "mixture.moments",
@@ -29,7 +31,7 @@ RESULT = Purpose(
     Via.ANALYST,
     "The joint components, the k-means centres, the number and spread of all fixes, scores of fit, "
     "how much was withheld, and whether this station had enough ships to take part. Memberships "
-    "stay here. The analyst too can subtract jobs that differ by one fix, and get its position.",
+    "stay here. The analyst too can subtract jobs, and get the mean place of the ships left.",
 )
 
 

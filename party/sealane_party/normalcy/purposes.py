@@ -23,8 +23,8 @@ COUNTS = Purpose(
     "this station names a cell, the total is this station's own count, and so it is where a "
     "single other station can subtract its share. A speed or course may be one unnamed ship's. "
     "No id and no time, but two jobs' periods can supply the time. On real traffic, subtracting "
-    "jobs that differed by one passage gave its track to about 900 m in cells 2.4 km across, its "
-    "speed to 0.2 knots and its course to 2 degrees.",
+    "jobs that differed by five passages gave their tracks to about 900 m in cells 2.4 km across, "
+    "their speeds to 0.2 knots and their courses to 2.5 degrees.",
 )
 SCORES = Purpose(
     "held-out-scores",
