@@ -61,9 +61,12 @@ def source(unit: Unit, limbs: int) -> str:
     square = _multiplication(Routine(module, "square", 3, unit.lanes), unit, limbs, True)
     with Routine(module, "main", 5, unit.lanes) as code:
         out, table, picks, counts = (argument.words() for argument in code.arguments[:4])
-        constants, width = code.arguments[4], 2 * limbs
+        given, width = code.arguments[4], 2 * limbs
         groups, steps, squarings = counts[0], counts[1], counts[2]
-        product, factor = code.scratch(width), code.scratch(width)
+        product, factor, constants = (code.scratch(size) for size in (width, width, width + 1))
+        # Every row reads the constants, and a vector of numpy's may straddle two cache lines.
+        with code.loop(width + 1) as i:
+            constants[i] = given[i]
 
         def fetch(into: Memory, group: Value, step: Value | int) -> None:
             with code.loop(unit.lanes) as lane:
@@ -88,16 +91,21 @@ def _multiplication(code: Routine, unit: Unit, limbs: int, squaring: bool) -> Ro
     x, y, constants = code.arguments
     mask = (1 << unit.bits) - 1
     with code:
-        z0, z1, quotient = (code.scratch(limbs) for _ in range(3))
+        z0, z1, quotient, twice = (code.scratch(limbs) for _ in range(4))
         x1, y1, inverse = x.at(limbs), y.at(limbs), constants[2 * limbs]
         with code.loop(limbs) as i:
             z0[i], z1[i] = code.constant(0), constants[limbs + i]
         with code.loop(limbs) as i:
             quotient[i] = _row(code, unit, limbs, z0, [(x[i], y)], constants, inverse)
+        if squaring:
+            # Doubling x1 saves a product. Top bits move up a limb, or IFMA would drop them.
+            twice[0] = (x1[0] << 1) & mask
+            with code.loop(limbs - 1) as i:
+                twice[i + 1] = ((x1[i + 1] << 1) & mask) + (x1[i] >> (unit.bits - 1))
         with code.loop(limbs) as i:
             # The complement of m is R - 1 - m, and z1 began at 1 - R.
             z1[0] += quotient[i] ^ mask
-            terms = [(x[i], x1)] * 2 if squaring else [(x[i], y1), (x1[i], y)]
+            terms = [(x[i], twice)] if squaring else [(x[i], y1), (x1[i], y)]
             _row(code, unit, limbs, z1, terms, constants, inverse)
         for digit, columns in ((x, z0), (x1, z1)):
             carry = code.constant(0)
