@@ -15,7 +15,7 @@ from sealane.client import Client, Output
 from sealane.daemons import take_lock
 from sealane.errors import JobError, SealaneError, SpecError
 from sealane.files import make_folder, write_file
-from sealane.kinds import KINDS
+from sealane.kinds import KINDS, module_of
 from sealane.specs.common import Job
 from sealane_coordinator.local import LocalFederation
 
@@ -54,6 +54,7 @@ def simulate(
         federation.client() as client,
     ):
         job = client.submit(spec).id
+        module_of(spec.kind, "sealane.reports.{}")  # while the stations start
         try:
             _wait(federation, client, job, show)
         except JobError as error:

@@ -1,5 +1,6 @@
 """What both commands show in a terminal. Text from users and from the radio stays text."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,6 +35,8 @@ def run_app(app: typer.Typer) -> None:
         app()
     except (SealaneError, OSError) as error:
         sys.exit(printable(f"error: {one_line(error)}"))
+    finally:
+        gc.freeze()  # or the exit spends a quarter of a second on collecting the libraries
 
 
 def one_line(error: SealaneError | OSError) -> str:

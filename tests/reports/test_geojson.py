@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from shapely.geometry import shape
 
 from sealane.geodesy import wrap
-from sealane.reports.geojson import line, point, polygon, write_geojson
+from sealane.reports.geojson import line, point, polygons, write_geojson
 
 EARTH = pyproj.Geod(ellps="WGS84")
 
@@ -42,7 +42,7 @@ def test_a_cell_keeps_its_area_and_winds_anticlockwise(lat, lon, backwards):
     lats, lons = np.array(h3.cell_to_boundary(h3.latlng_to_cell(lat, lon, 4)))[
         :: 1 - 2 * backwards
     ].T
-    cell = shape(polygon(lats, lons, {})["geometry"])
+    cell = shape(next(polygons([(lats, lons)], [{}]))["geometry"])
     assert cell.is_valid and np.abs(cell.bounds).max() <= 180
     area = abs(EARTH.polygon_area_perimeter(lons, lats)[0])
     assert EARTH.geometry_area_perimeter(cell)[0] == pytest.approx(area, rel=0.01)
@@ -50,7 +50,7 @@ def test_a_cell_keeps_its_area_and_winds_anticlockwise(lat, lon, backwards):
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_ring_round_a_pole_covers_it(side):
-    cap = shape(polygon([85 * side] * 12, np.arange(12) * 30 + 7, {})["geometry"])
+    cap = shape(next(polygons([([85 * side] * 12, np.arange(12) * 30 + 7)], [{}]))["geometry"])
     assert cap.equals(shapely.box(-180, 85 * side, 180, 90 * side))
 
 

@@ -1,11 +1,11 @@
 """GeoJSON as RFC 7946 asks: cut at 180 degrees, with outer rings anticlockwise.
 
-write_geojson(path, [line(lat, lon, {"route": 0}), polygon(lat, lon, {"ships": 7})])
+write_geojson(path, [line(lat, lon, {"route": 0}), *polygons([(lat, lon)], [{"ships": 7}])])
 """
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,24 +42,35 @@ def line(lat: ArrayLike, lon: ArrayLike, properties: Mapping[str, Any]) -> Featu
     return _feature("LineString", [_listed(part) for part in kept], properties)
 
 
-def polygon(lat: ArrayLike, lon: ArrayLike, properties: Mapping[str, Any]) -> Feature:
-    """A Polygon from one ring, or a MultiPolygon where it crosses 180 degrees or holds a pole."""
-    lats, lons = np.asarray(lat, float), np.asarray(lon, float)
-    ring = _unwrapped(np.append(lats, lats[0]), np.append(lons, lons[0]))
+def polygons(
+    rings: Sequence[tuple[ArrayLike, ArrayLike]], properties: Iterable[Mapping[str, Any]]
+) -> Iterator[Feature]:
+    """A Polygon for each ring, or a MultiPolygon where it crosses 180 degrees or holds a pole."""
+    paths = [np.array(ring, float)[::-1].T for ring in rings]
+    owners = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
+    outlines = shapely.linearrings(np.vstack([np.empty((0, 2)), *paths]), indices=owners)
+    west, _, east, _ = shapely.bounds(outlines).T
+    whole = (west >= -180) & (east <= 180) & (east - west <= 180)
+    for path, uncut, anticlockwise, told in zip(paths, whole, shapely.is_ccw(outlines), properties):
+        if uncut:
+            ring = _listed(path if anticlockwise else path[::-1])
+            yield _feature("Polygon", [[ring + ring[:1] * (ring[0] != ring[-1])]], told)
+        else:
+            yield _feature("Polygon", _cut(np.vstack([path, path[0]])), told)
+
+
+def _cut(closed: Floats) -> list[Any]:
+    ring = _unwrapped(closed[:, 1], closed[:, 0])
     if abs(ring[-1, 0] - ring[0, 0]) > 180:
-        pole = math.copysign(90, lats.mean())
+        pole = math.copysign(90, ring[:, 1].mean())
         ring = np.vstack([ring, (ring[-1, 0], pole), (ring[0, 0], pole), ring[0]])
-    if np.abs(ring[:, 0]).max() <= 180:
-        anticlockwise = ring[:-1, 0] @ ring[1:, 1] > ring[1:, 0] @ ring[:-1, 1]
-        return _feature("Polygon", [[_listed(ring if anticlockwise else ring[::-1])]], properties)
     world = shapely.box(-180, -90, 180, 90)
     copies = shapely.make_valid(
         [shapely.Polygon(np.add(ring, (turn, 0))) for turn in (-360, 0, 360)]
     )
     whole = shapely.union_all(shapely.intersection(copies, world), grid_size=1e-6)
     parts = [part for part in shapely.get_parts(shapely.orient_polygons(whole)) if part.area]
-    shapes = [[_listed(shapely.get_coordinates(r)) for r in shapely.get_rings(p)] for p in parts]
-    return _feature("Polygon", shapes, properties)
+    return [[_listed(shapely.get_coordinates(r)) for r in shapely.get_rings(p)] for p in parts]
 
 
 def write_geojson(path: Path, features: Iterable[Feature]) -> None:
@@ -75,11 +86,13 @@ def plain(value: object) -> Any:
     """The same value in JSON's own types: numpy's become Python's, and NaN becomes None."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return value
 
 
 def _unwrapped(lat: ArrayLike, lon: ArrayLike) -> Floats:

@@ -111,7 +111,9 @@ class Map:
         paths, alphas = self._paths(rings), np.broadcast_to(alpha, len(rings))
 
         def draw(plot: Any, view: View, rows: Array, style: dict[str, Array], told: Hover) -> Any:
-            columns = _flattened(view, [paths[row] for row in rows])
+            flat = _flattened(view, [paths[row] for row in rows])
+            # Bokeh writes thousands of short lists several times faster than as many arrays.
+            columns: Any = {axis: [ring.round(1).tolist() for ring in flat[axis]] for axis in flat}
             columns |= {"fill_color": style["colour"], "line_color": style["colour"]}
             columns |= {"line_width": style["size"], "fill_alpha": alphas[rows]}
             return [add_glyph(plot, models.Patches, columns, told)]

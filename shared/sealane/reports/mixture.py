@@ -9,7 +9,7 @@ import numpy as np
 from sealane.arrays import Bundle, Floats
 from sealane.geodesy import EARTH_RADIUS
 from sealane.reports.charts import Series, chart
-from sealane.reports.geojson import polygon, write_geojson, write_json
+from sealane.reports.geojson import polygons, write_geojson, write_json
 from sealane.reports.maps import Map
 from sealane.reports.page import Block, Report, Section, Table
 from sealane.reports.style import (
@@ -47,11 +47,8 @@ def write(result: Result[MixtureSpec], folder: Path) -> Report:
     parameters = {key: model[key] for key in ("weights", "means", "covariances")}
     more = {"kmeans_centres": model["centres"]}
     write_json(folder / "mixture.json", about | parameters | more | summary)
-    outlines = [
-        polygon(*ring, {"component": number, "weight": model["weights"][number]})
-        for number, ring in enumerate(_ellipses(spec, model, 0.9))
-    ]
-    write_geojson(folder / "components.geojson", outlines)
+    told = ({"component": n, "weight": weight} for n, weight in enumerate(model["weights"]))
+    write_geojson(folder / "components.geojson", polygons(_ellipses(spec, model, 0.9), told))
     count, fixes = len(model["weights"]), int(model["fixes"])
     unsettled = "" if model["converged"] else " EM stopped before it met the job's tolerance."
     return Report(

@@ -7,7 +7,7 @@ import h3.api.basic_int as h3
 import numpy as np
 
 from sealane.arrays import Array, Bundle, Flags, Floats
-from sealane.reports.geojson import polygon, write_geojson
+from sealane.reports.geojson import polygons, write_geojson
 from sealane.reports.maps import Map, Scale
 from sealane.reports.page import Block, Report, Section, Table
 from sealane.reports.style import ACCENT, colour, counted, shown
@@ -82,7 +82,7 @@ def _write_cells(path: Path, cells: _Cells) -> None:
         **dict(zip(("speed_q1", "speed_median", "speed_q3"), cells.speeds.round(1).T.tolist())),
     }
     rows = (dict(zip(columns, values)) for values in zip(*columns.values()))
-    write_geojson(path, (polygon(*ring, row) for ring, row in zip(cells.rings(), rows)))
+    write_geojson(path, polygons(cells.rings(), rows))
 
 
 def _maps(everyone: _Cells) -> list[Section]:

@@ -168,11 +168,14 @@ def _figures(sections: Sequence[Section]) -> list[Figure]:
 
 
 def _plot_json(figure: Figure, tiles: str) -> str:
-    from bokeh.embed import json_item
+    """As `bokeh.embed.json_item` gives it, without two more walks over every model to check it."""
+    from bokeh.document import Document
 
     if tiles and figure.add_tiles:
         figure.add_tiles(tiles)
-    return json.dumps(json_item(figure.plot), separators=(",", ":")).replace("<", "\\u003c")
+    (document := figure.plot.document or Document()).add_root(figure.plot)
+    item = {"root_id": figure.plot.id, "doc": document.to_json(deferred=False)}
+    return json.dumps(item, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def _content_policy(scripts: Sequence[str], tiles: str) -> str:
