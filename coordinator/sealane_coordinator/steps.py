@@ -66,16 +66,19 @@ def deliver(steps: Steps) -> dict[str, pb.Step]:
 
 
 def add(steps: Steps) -> dict[str, pb.Step]:
-    """Multiply the ciphertexts, and give each party a share of the total to open."""
+    """Multiply the ciphertexts, and give each party the total, or its share of it, to open."""
     from sealane.crypto import paillier
+    from sealane.crypto.packing import OPENED_WHOLE
 
     parts = [bundles.from_message(step.sum.ciphertexts) for step in steps.values()]
     if any(list(part) != ["rows"] for part in parts):
         raise ProtocolError("a sum came without its ciphertexts")
     total = paillier.add(next(iter(steps.values())).sum.modulus, [part["rows"] for part in parts])
+    count = len(steps)
+    shares = [total] * count if len(total) <= OPENED_WHOLE else np.array_split(total, count)
     return {
         party: pb.Step(sum=pb.Sum(ciphertexts=bundles.to_message({"rows": share})))
-        for party, share in zip(steps, np.array_split(total, len(steps)))
+        for party, share in zip(steps, shares)
     }
 
 

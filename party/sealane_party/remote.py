@@ -8,6 +8,7 @@ import numpy as np
 from sealane.arrays import Array, Bundle, Floats, octets
 from sealane.checkpoints import Checkpoint, Checkpoints
 from sealane.crypto import paillier
+from sealane.crypto.packing import OPENED_WHOLE
 from sealane.crypto.securesum import Scale, SecureSum
 from sealane.errors import ProtocolError, RefusedError, SealaneError
 from sealane.trust.orders import FLOOR_KEY, Order
@@ -54,9 +55,10 @@ class Remote(Federation):
         scale = Scale(bound, step, len(self.parties))
         await self._disclose(purpose, [Via.SUM], {"sum": {"values": values}}, scale)
         share = bundles.from_message((await self._answer("sum")).sum.ciphertexts)
-        opened = await asyncio.to_thread(secure_sum.decrypt, share["rows"])
-        shares = await self.gather(SUM_SHARE, {"rows": opened})
-        rows = np.concatenate([share["rows"] for share in shares])
+        rows = await asyncio.to_thread(secure_sum.decrypt, share["rows"])
+        if scale.rows(values.size, secure_sum.key.size) > OPENED_WHOLE:
+            shares = await self.gather(SUM_SHARE, {"rows": rows})
+            rows = np.concatenate([share["rows"] for share in shares])
         total = await asyncio.to_thread(secure_sum.decode, rows, scale, values.size)
         return total.reshape(values.shape)
 

@@ -4,7 +4,6 @@ With u = (1, x), a component's log density is linear in the products u_i u_j, an
 EM needs are sums of those same products. So a step is two matrix products and one exponential.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,24 +58,19 @@ class Moments:
 
 def expect(points: Points, mixture: Mixture, min_vessels: int, *, hard: bool = False) -> Moments:
     """A station's share of each component. With `hard`, a fix counts only for its likeliest."""
-    size = mixture.means.shape[1] + 1
-    upper = np.triu_indices(size)
-    products, by_ship = (
-        np.zeros((len(mixture), size, size)),
-        np.zeros((points.ship_count, len(mixture))),
-    )
+    shifts, densities = _by_sector(points, mixture)
+    sums, by_ship = np.zeros(densities.shape), np.zeros((points.ship_count, len(mixture)))
     log_likelihood = 0.0
-    for blocks, shift, coefficients in _sectors(points, mixture):
-        sums = np.zeros(coefficients.shape)
+    for blocks, coefficients, own in zip(points.sectors.values(), densities, sums):
         for block in blocks:
             terms = _terms(block)
             shares, score = _responsibilities(coefficients @ terms, hard)
-            sums += shares @ terms.T
+            own += shares @ terms.T
             by_ship[block.ships] += np.add.reduceat(shares, block.starts, axis=1).T
             log_likelihood += score
-        raw = np.empty_like(products)
-        raw[:, upper[0], upper[1]] = raw[:, upper[1], upper[0]] = sums
-        products += shift @ raw @ shift.mT
+    raw, (i, j) = np.empty(shifts.shape), np.triu_indices(shifts.shape[-1])
+    raw[..., i, j] = raw[..., j, i] = sums
+    products = (shifts @ raw @ shifts.mT).sum(axis=0)
     products[_withheld(by_ship, min_vessels)] = 0
     return Moments(log_likelihood, products)
 
@@ -107,7 +101,7 @@ def is_seen(pooled: Moments, fixes: int) -> Flags:
 def memberships(points: Points, mixture: Mixture, fixes: int) -> Floats:
     """Each component's responsibility for each fix, in the fixes' first order."""
     shares = np.empty((len(mixture), fixes), np.float32)
-    for blocks, _, coefficients in _sectors(points, mixture):
+    for blocks, coefficients in zip(points.sectors.values(), _by_sector(points, mixture)[1]):
         for block in blocks:
             shares[:, block.rows] = _responsibilities(coefficients @ _terms(block), False)[0]
     return shares
@@ -139,19 +133,19 @@ def _may_leave(by_ship: Floats, min_vessels: int) -> Flags:
     return np.asarray(enough & (by_ship.max(axis=0, initial=0) <= DOMINANCE * by_ship.sum(axis=0)))
 
 
-def _sectors(points: Points, mixture: Mixture) -> Iterator[tuple[list[Block], Floats, Floats]]:
-    """For each sector: its blocks, the map from (1, x) to (1, x - mean), and the log densities."""
+def _by_sector(points: Points, mixture: Mixture) -> tuple[Floats, Floats]:
+    """By sector and component: the map from (1, x) to (1, x - mean), and the log density."""
     count, features = mixture.means.shape
     form = np.zeros((count, features + 1, features + 1))
     form[:, 1:, 1:] = -0.5 * np.linalg.inv(mixture.covariances)
     volumes = np.linalg.slogdet(2 * np.pi * mixture.covariances).logabsdet
     form[:, 0, 0] = np.log(mixture.weights) - 0.5 * volumes
     i, j = np.triu_indices(features + 1)
-    for middle, blocks in points.sectors.items():
-        shift = np.tile(np.eye(features + 1), (count, 1, 1))
-        shift[:, 1:, 0] = -mixture.means
-        shift[:, 1, 0] += points.turn * np.rint((mixture.means[:, 0] - middle) / points.turn)
-        yield blocks, shift, (shift.mT @ form @ shift)[:, i, j] * np.where(i == j, 1, 2)
+    middles = np.array(list(points.sectors))[:, None]
+    shifts = np.tile(np.eye(features + 1), (len(middles), count, 1, 1))
+    shifts[..., 1:, 0] = -mixture.means
+    shifts[..., 1, 0] += points.turn * np.rint((mixture.means[:, 0] - middles) / points.turn)
+    return shifts, np.ascontiguousarray((shifts.mT @ form @ shifts)[..., i, j] * (2 - (i == j)))
 
 
 def _terms(block: Block) -> Floats:

@@ -20,7 +20,7 @@ class Fit:
     """What the last step added to it."""
     best: float = -np.inf
     idle: float = 0
-    """Steps since `best` was reached."""
+    """Steps since one that raised `best` by the tolerance."""
     coverage: float = 1
     """The part of all fixes that the last step did not withhold."""
     done: bool = False

@@ -97,7 +97,7 @@ def _step(
 
 def _advanced(fit: Fit, pooled: Moments, fixes: int, tolerance: float) -> Fit:
     score = pooled.log_likelihood
-    idle = 0 if score > fit.best else fit.idle + 1
+    idle = 0 if score >= fit.best + tolerance else fit.idle + 1
     return Fit(
         maximise(fit.mixture, pooled, fixes),
         score,

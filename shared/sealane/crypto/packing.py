@@ -12,6 +12,8 @@ from sealane.errors import ProtocolError, SealaneError
 MAX_SLOT_BITS = 62
 GUARD_BITS = 32
 """The top of every plaintext, which opens to zero unless something went wrong."""
+OPENED_WHOLE = 16
+"""Every party opens all of a sum of up to this many rows. Sharing it out costs a round trip."""
 
 
 @dataclass(frozen=True)
