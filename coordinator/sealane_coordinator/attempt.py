@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Protocol
 
 from sealane import logs
@@ -11,7 +12,7 @@ from sealane.checkpoints import Checkpoint
 from sealane.errors import JobError, ProtocolError
 from sealane.kinds import module_of
 from sealane.trust.orders import Order
-from sealane.wire import bundles, chunks
+from sealane.wire import chunks
 from sealane.wire import sealane_pb2 as pb
 from sealane_coordinator import steps
 from sealane_coordinator.links import Bell, Link
@@ -150,8 +151,7 @@ class Attempt:
     def _exchange(self, purpose: str, sent: Steps) -> dict[str, pb.Step]:
         if not self._model:
             raise ProtocolError(f"a {self._order.spec.kind} job has no use for embeddings")
-        answers = self._model.exchange(purpose, steps.opened(sent, "embedding"))
-        return {party: pb.Step(embedding=bundles.to_message(answers[party])) for party in sent}
+        return steps.exchange(sent, partial(self._model.exchange, purpose))
 
     def _state(self) -> Bundle:
         return self._model.state() if self._model else {}

@@ -1,6 +1,6 @@
 """What the coordinator makes of the parties' contributions to one step. No I/O happens here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -85,9 +85,23 @@ def add(steps: Steps) -> dict[str, pb.Step]:
 def match(steps: Steps) -> dict[str, pb.Step]:
     from sealane_coordinator import matching
 
-    rows = matching.match(opened(steps, "tags"))
+    rows = matching.match(_opened(steps, "tags"))
     return {party: pb.Step(tags=bundles.to_message(rows[party])) for party in steps}
 
 
-def opened(steps: Steps, body: str) -> dict[str, Bundle]:
+def exchange(
+    steps: Steps, answer: Callable[[Mapping[str, Bundle]], Mapping[str, Bundle]]
+) -> dict[str, pb.Step]:
+    """Answer, in turn, each of the embeddings that the parties sent together."""
+    sent = [bundles.parted(whole) for whole in _opened(steps, "embedding").values()]
+    if len(set(map(len, sent))) > 1:
+        raise ProtocolError("the parties sent different numbers of embeddings")
+    answers = [answer(dict(zip(steps, turn))) for turn in zip(*sent)]
+    return {
+        party: pb.Step(embedding=bundles.to_message(bundles.joined([a[party] for a in answers])))
+        for party in steps
+    }
+
+
+def _opened(steps: Steps, body: str) -> dict[str, Bundle]:
     return {party: bundles.from_message(getattr(step, body)) for party, step in steps.items()}

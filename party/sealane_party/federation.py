@@ -7,7 +7,7 @@ must be in the state that it commits: after a crash it runs again from the top, 
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sealane.arrays import Array, Bundle, Floats
@@ -46,6 +46,10 @@ class Federation(ABC):
     @abstractmethod
     async def exchange(self, purpose: Purpose, bundle: Bundle) -> Bundle:
         """Show tags or embeddings to the coordinator, and return its answer."""
+
+    async def exchange_each(self, purpose: Purpose, several: Sequence[Bundle]) -> list[Bundle]:
+        """Embeddings that do not wait on each other's answers, so one round trip can take all."""
+        return [await self.exchange(purpose, bundle) for bundle in several]
 
     @abstractmethod
     async def release(self, purpose: Purpose, bundle: Bundle) -> None:

@@ -109,7 +109,7 @@ def _combines(sketch: Sketch, earlier: Sequence[Sketch], least: int) -> bool:
         view, views = views[: buckets * lanes].reshape(buckets, lanes, -1), views[buckets * lanes :]
         view = view[view.any(axis=(1, 2))]
         if len(earlier) < lanes:
-            view = np.linalg.qr(view, mode="r")  # Fewer lanes that say the same.
+            view = np.asarray(np.linalg.qr(view, mode="r"))  # Fewer lanes that say the same.
         if (factors := _cancelling(view, min(least - 1, buckets // 4))) is None:
             continue
         taken = tallies[:, :-1] @ factors

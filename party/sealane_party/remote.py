@@ -1,7 +1,7 @@
 """The `Federation` of a real run: each call is a step through the gate, and the answer to it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Remote(Federation):
     ) -> Floats:
         secure_sum, values = await self._secure_sum(), np.asarray(values, np.float64)
         scale = Scale(bound, step, len(self.parties))
-        await self._disclose(purpose, [Via.SUM], {"sum": {"values": values}}, scale)
+        await self._disclose(purpose, Via.SUM, {"sum": {"values": values}}, scale)
         share = bundles.from_message((await self._answer("sum")).sum.ciphertexts)
         rows = await asyncio.to_thread(secure_sum.decrypt, share["rows"])
         if scale.rows(values.size, secure_sum.key.size) > OPENED_WHOLE:
@@ -63,20 +63,28 @@ class Remote(Federation):
         return total.reshape(values.shape)
 
     async def relay(self, purpose: Purpose, boxes: Mapping[str, Bundle]) -> dict[str, Bundle]:
-        await self._disclose(purpose, [Via.PARTIES], boxes)
+        await self._disclose(purpose, Via.PARTIES, boxes)
         answer = await self._answer("boxes")
         return await asyncio.to_thread(
             self._keyring.unseal, answer.number, purpose.name, answer.boxes
         )
 
     async def exchange(self, purpose: Purpose, bundle: Bundle) -> Bundle:
-        await self._disclose(purpose, [Via.TAGS, Via.EMBEDDING], {"coordinator": bundle})
-        body = purpose.via.value
-        return bundles.from_message(getattr(await self._answer(body), body))
+        if purpose.via is Via.EMBEDDING:
+            return (await self.exchange_each(purpose, [bundle]))[0]
+        await self._disclose(purpose, Via.TAGS, {"coordinator": bundle})
+        return bundles.from_message((await self._answer("tags")).tags)
+
+    async def exchange_each(self, purpose: Purpose, several: Sequence[Bundle]) -> list[Bundle]:
+        await self._disclose(purpose, Via.EMBEDDING, {"coordinator": bundles.joined(several)})
+        answers = bundles.parted(bundles.from_message((await self._answer("embedding")).embedding))
+        if len(answers) != len(several):
+            raise ProtocolError(f"the coordinator answered {len(answers)} of {len(several)} parts")
+        return answers
 
     async def release(self, purpose: Purpose, bundle: Bundle) -> None:
         bundle = {**bundle, FLOOR_KEY: np.array(self._min_vessels)}
-        await self._disclose(purpose, [Via.ANALYST], {self._order.analyst.name: bundle})
+        await self._disclose(purpose, Via.ANALYST, {self._order.analyst.name: bundle})
 
     async def end_round(self, loop: str, state: Bundle, loss: float | None, done: bool) -> bool:
         step = self._step()
@@ -109,11 +117,11 @@ class Remote(Federation):
     async def _disclose(
         self,
         purpose: Purpose,
-        ways: list[Via],
+        via: Via,
         plain: Mapping[str, Bundle],
         scale: Scale | None = None,
     ) -> None:
-        if purpose.via not in ways:
+        if purpose.via is not via:
             raise RefusedError(f"the job tried to send {purpose.name} another way than it declared")
         arrays = {to: {k: np.asarray(v) for k, v in b.items()} for to, b in plain.items()}
         await self._gate.disclose(self._permit, self._step(), purpose, arrays, scale)

@@ -18,3 +18,12 @@ Bundle: TypeAlias = dict[str, Array]
 
 def octets(data: bytes) -> Octets:
     return np.frombuffer(data, np.uint8)
+
+
+def prefixed(prefix: str, bundle: Bundle) -> Bundle:
+    return {f"{prefix}.{key}": value for key, value in bundle.items()}
+
+
+def under(prefix: str, bundle: Bundle) -> Bundle:
+    start = f"{prefix}."
+    return {key.removeprefix(start): v for key, v in bundle.items() if key.startswith(start)}

@@ -8,7 +8,7 @@ from sklearn.mixture import GaussianMixture
 
 from benchmarks.mixture import drifters
 from benchmarks.plain import Meeting, together
-from sealane_party.mixture.em import Mixture, expect, memberships
+from sealane_party.mixture.em import Mixture, Moments, expect, memberships
 from sealane_party.mixture.fitting import race
 from sealane_party.mixture.moves import rearrangements, split
 from sealane_party.mixture.points import Frame, Points
@@ -153,3 +153,21 @@ def test_federated_em_equals_pooled_scikit_learn_on_the_drifters(data):
     start = Mixture(np.full(8, 1 / 8), means, np.array([np.eye(3)] * 8))
     ours = federated(np.array_split(values, 3), start)
     assert score(values, ours) == pytest.approx(pooled(values, start).score(values), abs=1e-7)
+
+
+def test_a_fit_that_circles_is_ended_though_each_lap_gains_a_hair():
+    class Circling:
+        fixes, laps = 100, 0
+
+        async def moments(self, mixtures):
+            self.laps += 1
+            return [Moments(self.laps % 2 + self.laps * 1e-9, np.eye(3)[None])]
+
+    async def work(federation):
+        pool.federation = federation
+        start = Mixture(np.ones(1), np.zeros((1, 2)), np.eye(2)[None])
+        await race(pool, "EM", [start], 1e-5, 300)
+
+    pool = Circling()
+    together(Meeting(("a",)), work)
+    assert pool.laps == 16

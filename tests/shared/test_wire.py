@@ -69,3 +69,12 @@ def test_the_committed_stubs_match_the_protocol(tmp_path):
     assert len(made) == 3
     for path in made:
         assert path.read_text() == (ROOT / "shared" / path.relative_to(tmp_path)).read_text()
+
+
+def test_bundles_that_travel_together_come_apart_as_they_were():
+    several = [{"a.b": np.arange(n), "count": np.array(n)} if n % 2 else {} for n in range(12)]
+    whole = bundles.from_bytes(bundles.to_bytes(bundles.joined(several)))
+    np.testing.assert_equal(bundles.parted(whole), several)
+    for count in (0, bundles.MOST_JOINED + 1, 2.0, [2]):
+        with pytest.raises(ProtocolError, match="must hold 1 to"):
+            bundles.parted(whole | {"count": np.array(count)})

@@ -13,10 +13,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sealane.arrays import Array, Bundle, Floats
+from sealane.arrays import Array, Bundle, Floats, prefixed, under
 from sealane.errors import ProtocolError, SpecError
 from sealane.forecast.graph import Graph, build_graph
-from sealane.forecast.learner import Learner, array, on_wire, prefixed, tensor, torch, under
+from sealane.forecast.learner import Learner, array, on_wire, tensor, torch
 from sealane.forecast.results import spec_in, written
 from sealane.specs.forecast import MAX_ZONES, ForecastSpec
 from sealane_coordinator.forecast.networks import CompactNetwork, PaperNetwork, graph_network

@@ -3,9 +3,8 @@
 import asyncio
 from dataclasses import replace
 
-from sealane.arrays import Bundle
+from sealane.arrays import Bundle, under
 from sealane.errors import InputError
-from sealane.forecast.learner import under
 from sealane_party.alone import Alone
 from sealane_party.forecast.forecaster import Forecaster
 from sealane_party.forecast.kept import Kept

@@ -9,9 +9,9 @@ from sealane.arrays import Bundle, Floats, Ints
 from sealane.forecast.learner import Learner, array
 from sealane_party.federation import Federation
 from sealane_party.forecast.backtest import ahead
+from sealane_party.forecast.convoys import forecast_batches
 from sealane_party.forecast.networks import Node, node_network
 from sealane_party.forecast.series import Series
-from sealane_party.forecast.training import forecast_batch
 from sealane_party.forecast.windows import Windows, in_batches
 
 BATCH = 16
@@ -39,12 +39,11 @@ class Forecaster:
 
     async def _raw(self, origins: Ints) -> tuple[Floats, Floats]:
         windows, node = self.windows, self._node()
-        shape = (2, len(origins), windows.zones, windows.spec.horizon)
-        middle, error = np.empty(shape, np.float32)
-        for rows in in_batches(np.arange(len(origins)), BATCH):
-            batch = windows.batch(origins[rows])
-            both = await forecast_batch(self.federation, windows.spec, node, batch)
-            middle[rows], error[rows] = map(array, both)
+        shape, done = (2, len(origins), windows.zones, windows.spec.horizon), 0
+        middle, error = both = np.empty(shape, np.float32)
+        batches = in_batches(origins, BATCH)
+        async for batch, *found in forecast_batches(self.federation, node, windows, batches):
+            both[:, done : (done := done + len(batch.values))] = list(map(array, found))
         return self._floored(windows.unscaled(middle)), error * windows.spread
 
     def _floored(self, values: Floats) -> Floats:

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sealane.arrays import Bundle, Floats
+from sealane.arrays import Bundle, Floats, prefixed, under
 from sealane.errors import SpecError
-from sealane.forecast.learner import prefixed, under
 from sealane.forecast.results import write_forecast, written
 from sealane.specs.forecast import ForecastSpec
 from sealane_party.federation import Federation

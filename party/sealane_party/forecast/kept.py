@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from sealane.arrays import Bundle, Floats, Texts
+from sealane.arrays import Bundle, Floats, Texts, prefixed, under
 from sealane.errors import InputError
-from sealane.forecast.learner import prefixed, under
 from sealane.forecast.results import spec_in, written
 from sealane.specs.forecast import ForecastSpec
 from sealane_party.forecast.series import Series

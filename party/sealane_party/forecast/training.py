@@ -10,21 +10,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sealane.arrays import Bundle, Floats, Ints
+from sealane.arrays import Bundle, Floats, Ints, prefixed, under
 from sealane.errors import InputError
-from sealane.forecast.learner import (
-    Learner,
-    array,
-    learning_rate,
-    on_wire,
-    prefixed,
-    tensor,
-    torch,
-    under,
-)
+from sealane.forecast.learner import Learner, array, learning_rate, on_wire, tensor, torch
 from sealane.specs.forecast import ForecastSpec
 from sealane_party.federation import Federation
 from sealane_party.forecast import purposes
+from sealane_party.forecast.convoys import encode, forecast_batches, in_convoys
 from sealane_party.forecast.networks import Node, node_loss, node_network, squared_errors
 from sealane_party.forecast.series import MAX_MAGNITUDE, MAX_VALUES, Periods
 from sealane_party.forecast.windows import Batch, Windows, in_batches, origins_in, thinned
@@ -93,11 +85,6 @@ def learn(learner: Learner[Node], batch: Batch, context: Floats | None, rate: fl
         learner.descend(learner.gradient(node_loss(batch, forecast, error)), rate)
 
 
-@torch.no_grad()
-def encode(node: Node, batch: Batch) -> torch.Tensor:
-    return node.encode(batch)
-
-
 def context_gradient(
     node: Node, batch: Batch, encoding: torch.Tensor, context: Floats
 ) -> torch.Tensor:
@@ -105,17 +92,6 @@ def context_gradient(
     given = tensor(context).requires_grad_()
     loss = squared_errors(batch, node(batch, encoding, given)[0]).mean(-1).sum()
     return torch.autograd.grad(loss, given)[0]
-
-
-async def forecast_batch(
-    federation: Federation | None, spec: ForecastSpec, node: Node, batch: Batch
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The forecast and its likely error, with the graph network's help if there is a federation."""
-    encoding, context = await asyncio.to_thread(encode, node, batch), None
-    if federation and spec.graph != "none":
-        answer = await federation.exchange(purposes.QUERY, {"encoding": on_wire(encoding, spec)})
-        context = tensor(answer["context"])
-    return await asyncio.to_thread(torch.no_grad()(node.forward), batch, encoding, context)
 
 
 class Trainer:
@@ -172,24 +148,34 @@ class Trainer:
         """Phases 2 to 4. Returns the contexts for the next round's first phase."""
         node, encodings = self.joint.net, []
         # Phase 2: the coordinator gets the averaged encoder's encodings.
-        for number, origins in enumerate(batches):
-            encodings.append(await asyncio.to_thread(encode, node, self.windows.batch(origins)))
-            sent = {"batch": np.array(number), "encoding": on_wire(encodings[-1], self.spec)}
-            await self.federation.exchange(purposes.ENCODINGS, sent)
+        for convoy in in_convoys(batches):
+            taken = [self.windows.batch(batches[number]) for number in convoy]
+            encodings += await asyncio.to_thread(encode, node, taken)
+            sent = [
+                {"batch": np.array(number), "encoding": on_wire(encodings[number], self.spec)}
+                for number in convoy
+            ]
+            await self.federation.exchange_each(purposes.ENCODINGS, sent)
         # Phase 3: split learning, with the nodes frozen. Each gradient rides on the next request.
         gradient: Bundle = {}
         for number, (origins, encoding) in enumerate(zip(batches, encodings)):
-            context = await self._context(number, rate, gradient)
+            [context] = await self._contexts([number], rate, gradient)
             batch = self.windows.batch(origins)
             slope = await asyncio.to_thread(context_gradient, node, batch, encoding, context)
             gradient = {"context": on_wire(slope, self.spec)}
         # Phase 4: the trained graph network sends fresh contexts.
-        fresh = [await self._context(n, 0.0, {} if n else gradient) for n in range(len(batches))]
+        fresh: list[Floats] = []
+        for convoy in in_convoys(batches):
+            fresh += await self._contexts(convoy, 0.0, {} if fresh else gradient)
         return np.concatenate(fresh)
 
-    async def _context(self, batch: int, rate: float, gradient: Bundle) -> Floats:
-        sent = gradient | {"batch": np.array(batch), "rate": np.array(rate)}
-        return (await self.federation.exchange(purposes.GRADIENTS, sent))["context"]
+    async def _contexts(
+        self, batches: Sequence[int], rate: float, gradient: Bundle
+    ) -> list[Floats]:
+        sent = [{"batch": np.array(number), "rate": np.array(rate)} for number in batches]
+        sent[0] |= gradient
+        answers = await self.federation.exchange_each(purposes.GRADIENTS, sent)
+        return [answer["context"] for answer in answers]
 
     async def _validate(self, state: Bundle, share: float, size: int) -> Bundle:
         joint, own = [await self._error(model, size) for model in (self.joint, self.own)]
@@ -210,9 +196,10 @@ class Trainer:
         origins = origins_in(self.periods.validation, self.spec)
         origins = thinned(origins, size * math.ceil(self.spec.training.batches / 2))
         federation, total, count = self.federation if learner is self.joint else None, 0.0, 0.0
-        for part in in_batches(origins, size):
-            batch = self.windows.batch(part)
-            forecast, _ = await forecast_batch(federation, self.spec, learner.net, batch)
+        batches = in_batches(origins, size)
+        async for batch, forecast, _ in forecast_batches(
+            federation, learner.net, self.windows, batches
+        ):
             total += float(squared_errors(batch, forecast).sum())
             count += float(batch.known[..., self.spec.history :].sum())
         return min(MAX_LOSS, total / max(count, 1))

@@ -43,15 +43,6 @@ def learning_rate(spec: ForecastSpec, round_: int, power: int = 1) -> float:
     return spec.training.learning_rate * (1 - 0.475 * fall) ** power
 
 
-def prefixed(prefix: str, bundle: Bundle) -> Bundle:
-    return {f"{prefix}.{key}": value for key, value in bundle.items()}
-
-
-def under(prefix: str, bundle: Bundle) -> Bundle:
-    start = f"{prefix}."
-    return {key.removeprefix(start): v for key, v in bundle.items() if key.startswith(start)}
-
-
 class Learner(Generic[Net]):
     """Adam on a network whose parameters are views of `weights`."""
 

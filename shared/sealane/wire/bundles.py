@@ -2,16 +2,18 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
 from google.protobuf.message import DecodeError, Message
 
-from sealane.arrays import Array, Bundle
+from sealane.arrays import Array, Bundle, prefixed, under
 from sealane.errors import ProtocolError
 from sealane.wire import sealane_pb2 as pb
 
 _DTYPE = re.compile(r"\|(b1|[iu]1|S[1-9]\d{0,7})|<([iuf][248]|U[1-9]\d{0,7})")
+MOST_JOINED = 32
 Parsed = TypeVar("Parsed", bound=Message)
 
 
@@ -45,6 +47,21 @@ def to_bytes(bundle: Bundle) -> bytes:
 
 def from_bytes(data: bytes) -> Bundle:
     return from_message(parse(pb.Bundle, data))
+
+
+def joined(several: Sequence[Bundle]) -> Bundle:
+    """Bundles that travel in one step."""
+    whole = {"count": np.array(len(several))}
+    for number, bundle in enumerate(several):
+        whole |= prefixed(str(number), bundle)
+    return whole
+
+
+def parted(whole: Bundle) -> list[Bundle]:
+    count = whole.get("count", np.array(0))
+    if count.shape or count.dtype.kind != "i" or not 0 < count <= MOST_JOINED:
+        raise ProtocolError(f"a step must hold 1 to {MOST_JOINED} bundles")
+    return [under(str(number), whole) for number in range(count)]
 
 
 def _array(array: pb.Array) -> Array:
