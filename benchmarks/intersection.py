@@ -3,8 +3,10 @@
 Each holds the stated number of MMSIs, half of them shared. Both stations and the coordinator run
 in one fresh process, so the times are of all their work, with compilation but no network.
 The peers tell only one of their two sides the answer, and spu reads and writes it as files.
+spu also leaves a small trace file of each run in the temporary folder.
 """
 
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
@@ -54,11 +56,10 @@ def spu(lists, curve="CURVE_25519"):
     """Its two compiled modules alone, since the package imports jax for other protocols."""
     sys.modules.setdefault("spu", module_from_spec(find_spec("spu")))
     from spu import libpsi as psi
-    from spu.libspu import link, logging
+    from spu.libspu import link
 
-    options = logging.LogOptions()
-    options.enable_console_logger, options.system_log_path = False, ""
-    logging.setup_logging(options)
+    for stream in (1, 2):  # It logs to both, whatever its options say.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     sides, csv = link.Desc(), psi.SourceType.SOURCE_TYPE_FILE_CSV
     for rank in (0, 1):
         sides.add_party(f"station {rank}", f"{len(lists[0])} {rank}")

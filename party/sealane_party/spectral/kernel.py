@@ -8,7 +8,8 @@ import numpy as np
 from sealane.arrays import Floats
 
 LANDMARKS = 600
-CHUNK = 8192
+CHUNK = 512
+"""Rows whose affinities to the landmarks stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -40,23 +41,26 @@ class GaussianView:
 
     def factor(self, rows: Floats, times: Floats | None = None) -> Floats:
         """F for these rows, or F times a thin matrix without holding all of F."""
-        parts = map(self._factor, _chunks(rows))
-        return np.concatenate([part if times is None else part @ times for part in parts])
-
-    def _factor(self, rows: Floats) -> Floats:
-        whitened = _kernel(rows, self.landmarks, self.width) @ self.whitening
+        mapping = self.whitening if times is None else self.whitening @ times
+        both = np.column_stack([mapping, self.whitening @ self.total])
+        parts = [_kernel(part, self.landmarks, self.width) @ both for part in _chunks(rows)]
+        mapped, degrees = np.split(np.concatenate(parts), [-1], axis=1)
         # A row's affinity with itself is 1, however far it is from every landmark.
-        return np.asarray(whitened / np.sqrt(np.maximum(whitened @ self.total, 1))[:, None])
+        return np.asarray(mapped / np.sqrt(np.maximum(degrees, 1)))
 
 
 def _chunks(rows: Floats) -> list[Floats]:
     return np.array_split(rows, len(rows) // CHUNK + 1)
 
 
-def _squared_distances(rows: Floats, others: Floats) -> Floats:
-    lengths = np.sum(rows**2, axis=1)[:, None] + np.sum(others**2, axis=1)
-    return np.asarray(np.maximum(lengths - 2 * rows @ others.T, 0))
-
-
 def _kernel(rows: Floats, landmarks: Floats, width: float) -> Floats:
-    return np.asarray(np.exp(-_squared_distances(rows, landmarks) / (2 * width**2)))
+    exponents: Floats = _squared_distances(rows, landmarks)
+    exponents *= -0.5 / width**2
+    return np.exp(exponents, out=exponents)
+
+
+def _squared_distances(rows: Floats, others: Floats) -> Floats:
+    squares: Floats = rows @ (-2 * others.T)
+    squares += np.sum(rows**2, axis=1)[:, None]
+    squares += np.sum(others**2, axis=1)
+    return np.maximum(squares, 0, out=squares)

@@ -21,11 +21,11 @@ def unit_rows(points: Floats) -> Floats:
 def k_means(points: Floats, count: int, seed: int, starts: int = 50) -> Ints:
     """A label for each point, with the largest cluster first."""
     from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
 
+    # Rows may repeat. The filter stays, since restoring filters is not safe among threads.
+    warnings.filterwarnings("ignore", "Number of distinct clusters")
     # Threads add their sums in any order, which would make labels differ between runs.
-    with _thread_pools().limit(limits=1, user_api="openmp"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with _thread_pools().limit(limits=1, user_api="openmp"):
         fitted = KMeans(count, n_init=starts, tol=0, random_state=seed).fit(points[:FITTED_ROWS])
         return by_size(fitted.predict(points))
 
