@@ -1,22 +1,19 @@
 """Callers that the coordinator must turn away. It goes on working after each."""
 
 import queue
-import time
 from dataclasses import replace
 
 import grpc
 import pytest
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from sealane.errors import JobError, RefusedError
-from sealane.specs import parse_spec
 from sealane.trust.identity import create_request, load_identity
-from sealane.trust.orders import Order, sign_order
 from sealane.wire import PROTOCOL, channels, chunks
 from sealane.wire import sealane_pb2 as pb
 from sealane_coordinator.authority import Authority
 from tests import live
+from tests.federation.orders import order, with_another_cluster
 from tests.programs import run
 
 HELLO = pb.FromParty(hello=pb.Hello(protocol=PROTOCOL))
@@ -38,11 +35,6 @@ def refusal(running, identity, method, request):
     with channels.channel(identity, running.address) as channel, pytest.raises(grpc.RpcError) as no:
         list(getattr(channels.stub(channel), method)(request, timeout=60))
     return no.value.code(), no.value.details()
-
-
-def order(identity, job="0123456789ab", **keys):
-    key, spec = X25519PrivateKey.generate().public_key(), parse_spec({**live.QUICK_JOB, **keys})
-    return sign_order(identity, Order(job, spec.parties, time.time() + 600, spec, key, None))
 
 
 class Impostor:
@@ -159,13 +151,11 @@ def test_a_party_cannot_pose_as_another(running, client, tmp_path):
 def test_unsigned_altered_and_replayed_jobs(running, client):
     analyst = load_identity(running.folder / "analyst", "analyst")
     signed = order(analyst, "00000000aaaa")
-    altered = pb.Signed.FromString(signed.SerializeToString().replace(b'ers":3', b'ers":4'))
-    assert altered != signed
     with channels.channel(analyst, running.address) as channel:
         client.wait(channels.stub(channel).Submit(chunks.cut(signed)).id)
     for message, cause in [
         (pb.Signed(body=signed.body), "not signed"),
-        (altered, "altered"),
+        (with_another_cluster(signed), "altered"),
         (signed, "replay"),
     ]:
         code, why = refusal(running, analyst, "Submit", chunks.cut(message))

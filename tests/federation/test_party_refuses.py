@@ -1,10 +1,8 @@
 """A real daemon against a coordinator that lies. The daemon goes on working after each lie."""
 
 import queue
-import secrets
 import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from types import SimpleNamespace
@@ -14,17 +12,14 @@ import pytest
 import yaml
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from sealane.specs import parse_spec
 from sealane.trust import signing
 from sealane.trust.identity import load_identity
-from sealane.trust.orders import Order, sign_order
 from sealane.wire import PROTOCOL, channels, chunks, sealane_pb2_grpc
 from sealane.wire import sealane_pb2 as pb
 from sealane_coordinator.authority import Authority
 from tests import live
+from tests.federation.orders import PARTIES, order, with_another_cluster
 from tests.programs import command
-
-PARTIES = ("north", "south")
 
 
 class Liar(sealane_pb2_grpc.CoordinatorServicer):
@@ -95,12 +90,6 @@ def still_works(scene):
     scene.liar.send(ended=pb.Ended(job=start.job, state="cancelled"))
 
 
-def order(signer, job=None, seconds=600, parties=PARTIES, **keys):
-    key, spec = X25519PrivateKey.generate().public_key(), parse_spec(keys or live.JOB)
-    job = job or secrets.token_hex(6)
-    return sign_order(signer, Order(job, parties, time.time() + seconds, spec, key, None))
-
-
 def offer(scene, signed):
     scene.liar.send(offer=signed)
     return scene.liar.expect("verdict")
@@ -129,10 +118,9 @@ def test_jobs_without_a_good_signature(scene, tmp_path):
     other = Authority.create(tmp_path / "authority", ["127.0.0.1"], 1)
     other.enrol(tmp_path / "analyst", "analyst", "analyst")
     good = order(scene.analyst)
-    altered = pb.Signed.FromString(good.SerializeToString().replace(b'ers":3', b'ers":4'))
     for signed, cause in [
         (pb.Signed(body=good.body, certificate=good.certificate), "not signed"),
-        (altered, "altered"),
+        (with_another_cluster(good), "altered"),
         (order(scene.coordinator), "has the role coordinator"),
         (order(scene.south), "has the role party"),
         (order(load_identity(tmp_path / "analyst", "analyst")), "not from this federation"),

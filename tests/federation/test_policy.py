@@ -120,9 +120,7 @@ def test_the_commands_show_a_job(running, client, tmp_path):
     where = "--identity", running.folder / "analyst", "--coordinator", running.address
     assert json.loads(run("sealane", "jobs", "--json", *where).stdout)[0]["id"] == job
     assert "state:    finished" in run("sealane", "status", job[:6], *where).stdout
-    assert "north  connected" in " ".join(run("sealane", "parties", *where).stdout.split()).replace(
-        " ", "  "
-    )
+    assert "north connected" in " ".join(run("sealane", "parties", *where).stdout.split())
     status = json.loads(station(running, "status", "--json").stdout)
     assert status["connected"] and status["jobs"][0]["id"] == job
     audit = json.loads(station(running, "audit", "--json", "--last=0", f"--job={job}").stdout)

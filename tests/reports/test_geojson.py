@@ -39,9 +39,8 @@ def test_cutting_keeps_a_lines_length(seed, start):
 
 @given(st.floats(-80, 80), st.sampled_from([180, -179.9, 179.9, 0, 90]), st.booleans())
 def test_a_cell_keeps_its_area_and_winds_anticlockwise(lat, lon, backwards):
-    lats, lons = np.array(h3.cell_to_boundary(h3.latlng_to_cell(lat, lon, 4)))[
-        :: 1 - 2 * backwards
-    ].T
+    corners = np.array(h3.cell_to_boundary(h3.latlng_to_cell(lat, lon, 4)))
+    lats, lons = (corners[::-1] if backwards else corners).T
     cell = shape(next(polygons([(lats, lons)], [{}]))["geometry"])
     assert cell.is_valid and np.abs(cell.bounds).max() <= 180
     area = abs(EARTH.polygon_area_perimeter(lons, lats)[0])
