@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sealane.arrays import Floats
-from sealane.geodesy import distance
+from sealane.geodesy import centre, distance
 from sealane.reports.maps import Map
 from sealane.reports.page import Block, Report, Section, Table
 from sealane.reports.style import ALARM, GREY, INK, moment
@@ -86,7 +86,13 @@ def _map(usual: Usual, fixes: Fixes, alerts: Sequence[Alert]) -> Block:
     chart.points(lat, lon, colour=ALARM, size=6, hover=told, legend=episode)
     if few:
         chart.labels(lat, lon, numbers, legend=episode, clear_of=during)
-    return chart.figure("Point at a track for its number in the table, its ship and its reason.")
+    # A jump may land an ocean away, and the map opens on the rest.
+    apart = distance(lat, lon, *centre(lat, lon))
+    near = apart <= 5 * np.quantile(apart, 0.9)
+    return chart.figure(
+        "Point at a track for its number in the table, its ship and its reason.",
+        focus=None if near.all() else (lat[near], lon[near]),
+    )
 
 
 def _track(fixes: Fixes, alert: Alert, context: float) -> tuple[Floats, Floats]:

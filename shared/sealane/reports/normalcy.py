@@ -7,6 +7,7 @@ import h3.api.basic_int as h3
 import numpy as np
 
 from sealane.arrays import Array, Bundle, Flags, Floats
+from sealane.geodesy import Projection
 from sealane.reports.geojson import polygons, write_geojson
 from sealane.reports.maps import Map, Scale
 from sealane.reports.page import Block, Report, Section, Table
@@ -15,7 +16,7 @@ from sealane.result import Result
 from sealane.specs.normalcy import NormalcySpec
 
 KINDS = ("area", "speed", "course")
-_MOST_CELLS, _MOST_ARROWS = 12_000, 700
+_MOST_CELLS, _MOST_ARROWS, _ARROWS_ACROSS = 12_000, 500, 45
 _ONE_WAY = 0.7
 """The share of courses near the commonest that makes a cell one-way water."""
 
@@ -106,13 +107,9 @@ def _maps(everyone: _Cells) -> list[Section]:
 def _flow(cells: _Cells) -> Block:
     """Arrows in the busiest cell of each patch. `cells` come busiest first."""
     cells = cells[np.isfinite(cells.course)]
-    rows, chart = np.arange(len(cells.index)), Map()
-    patches = cells.index.tolist()
-    while len(rows) > 4 * _MOST_ARROWS:
-        patches = list(map(h3.cell_to_parent, patches))
-        rows = np.sort(np.unique(patches, return_index=True)[1])
-    cells = cells[rows[:_MOST_ARROWS]]
     lat, lon = np.array([h3.cell_to_latlng(cell) for cell in cells.index.tolist()]).reshape(-1, 2).T
+    rows, chart = _spaced(lat, lon)[:_MOST_ARROWS], Map()
+    cells, lat, lon = cells[rows], lat[rows], lon[rows]
     one_way = cells.agreement >= _ONE_WAY
     chart.points(
         lat,
@@ -126,6 +123,15 @@ def _flow(cells: _Cells) -> Block:
     return chart.figure(
         "The commonest course in the busiest cells. Larger arrows carry more ships."
     )
+
+
+def _spaced(lat: Floats, lon: Floats) -> Array:
+    """The first point in each square that an arrow would fill."""
+    if not len(lat):
+        return np.empty(0, int)
+    places = np.column_stack(Projection.around(lat, lon).forward(lat, lon))
+    side = np.ptp(places, axis=0).max() / _ARROWS_ACROSS or 1
+    return np.sort(np.unique(places // side, axis=0, return_index=True)[1])
 
 
 def _classes(cells: _Cells, names: Array) -> list[Section]:
