@@ -75,9 +75,10 @@ RIVALS = {
     "mvlearn": multiview,
     "MCGC": mcgc,
 }
+TUNED = ("scikit-learn, pooled", "mvlearn", "MCGC")
 
 
-def run_rivals(views, clusters, names=RIVALS):
+def run_rivals(views, clusters, names=TUNED):
     """Yield each rival's name, labels and cost. An absent one is reported and skipped."""
     for name in names:
         if name != "mvlearn" or installed("mvlearn"):

@@ -61,6 +61,7 @@ def spu(lists, curve="CURVE_25519"):
     for stream in (1, 2):  # It logs to both, whatever its options say.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     sides, csv = link.Desc(), psi.SourceType.SOURCE_TYPE_FILE_CSV
+    sides.recv_timeout_ms = 600_000
     for rank in (0, 1):
         sides.add_party(f"station {rank}", f"{len(lists[0])} {rank}")
     ecdh = psi.EcdhParams(getattr(psi.EllipticCurveType, curve))

@@ -3,7 +3,7 @@
     python -m benchmarks.routes DATA_FOLDER [PART ...]
 
 The parts are `whole`, `tenth` and `cuts`, and only when named, `tenfold` (ten copies of the
-traffic) and `dense` (mvlearn on every ship, which needs many GB). Sealane's time runs from the
+traffic) and `dense` (mvlearn on every ship: ten minutes, 9 GB). Sealane's time runs from the
 files to the report, encrypted. A rival's is its clustering alone, on Sealane's own features.
 """
 
@@ -20,7 +20,7 @@ from sklearn.metrics import (
     normalized_mutual_info_score,
 )
 
-from benchmarks.clustering_rivals import RIVALS, run_rivals
+from benchmarks.clustering_rivals import TUNED, run_rivals
 from benchmarks.cost import cost_of_job
 from tests.programs import rows_of
 
@@ -128,14 +128,14 @@ def main(data, *parts):
         for part in parts or ("whole", "tenth", "cuts"):
             print(part)
             if part == "whole":
-                sea.compare(sea.shards, list(RIVALS)[:2])
+                sea.compare(sea.shards, ["scikit-learn, pooled"])
             elif part == "dense":
                 sea.compare(sea.shards, ["scikit-learn, defaults", "mvlearn"], alone=False)
             elif part == "tenth":
                 tenth = {
                     name: f"from {name} where md5_number(mmsi::text) % 10 = 0" for name in STATIONS
                 }
-                sea.compare(sea.write(tenth), RIVALS)
+                sea.compare(sea.write(tenth), TUNED)
             elif part == "tenfold":
                 copies = "select * replace (mmsi + 100000 * range as mmsi) from {}, range(10)"
                 sea.sealane("once", sea.shards)
