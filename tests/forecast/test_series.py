@@ -188,3 +188,9 @@ def test_edges_come_from_distance_or_from_a_file(tmp_path):
     assert graph_of(listed) == {"bc", "cb", "bd"}
     with pytest.raises(SpecError, match="inlined"):
         parse_spec({**made.JOB, "edges": "e.csv"})
+
+
+def test_a_zone_without_a_name_is_found_by_its_line(tmp_path):
+    (tmp_path / "z.csv").write_text("zone,lat,lon\na,50,1\n,50,2\n")
+    with pytest.raises(InputError, match=r"line 3 .* name is missing"):
+        parse_spec({**made.JOB, "series": {"zones": "z.csv"}}, folder=tmp_path)

@@ -56,6 +56,8 @@ def read_places(path: Path) -> dict[str, tuple[float, float]]:
     _check_size(path)
     table = read_table(path, (*_ZONE, "lat", "latitude", "lon", "longitude"))
     names = table.text(table.column(*_ZONE)).tolist()
+    if "" in names:
+        raise table.error(names.index(""), "the zone's name is missing")
     _check_unique(path, names)
     columns = [table.column("lat", "latitude"), table.column("lon", "longitude", "lng", "long")]
     return {name: (lat, lon) for name, (lat, lon) in zip(names, table.matrix(columns).tolist())}
