@@ -81,13 +81,13 @@ def main(data, seconds):
     with TemporaryDirectory() as folder, LocalFederation(Path(folder), stations) as running:
         client, home, jobs = running.client(), running.home("staten"), 0
 
-        def feed():
+        def feeds():
             done = run("sealane-party", "status", "--json", "--home", home)
-            return json.loads(done.stdout)["feeds"][0]
+            return json.loads(done.stdout)["feeds"]
 
         for name in stations:
             running.await_event(name, "connected")
-        until(lambda: feed()["state"] == "listening")
+        until(lambda: any(feed["state"] == "listening" for feed in feeds()))
         with ThreadPoolExecutor(1) as pool:
             sending = pool.submit(send, port, seconds)
             while not sending.done():
@@ -96,7 +96,7 @@ def main(data, seconds):
         print(f"{jobs} jobs ran back to back; the sender was at most {sending.result():.2f} s late")
         abuse(port, running.processes["staten"], seconds / 10)
         client.wait(client.submit(JOB).id)
-        print("The daemon still runs a job, and reports", feed())
+        print("The daemon still runs a job, and reports", *feeds())
         running.stop("staten")
         print(
             f"Sent {RATE * seconds:,} sentences, stored {len(read_raw([home / 'store'])):,}",
